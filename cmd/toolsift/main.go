@@ -1,0 +1,47 @@
+// Command toolsift routes an agent's MCP tools through search, describe and call.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the linker in a release.
+var version = "dev"
+
+// errReported ends a command with status 1 after it has printed why.
+var errReported = errors.New("already reported")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := newRootCommand().ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		if !errors.Is(err, errReported) {
+			fmt.Fprintln(os.Stderr, "toolsift:", printable(err.Error()))
+		}
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "toolsift",
+		Short:         "Give an agent three tools in place of hundreds: search, describe, call",
+		Version:       version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(slices.Concat(
+		relayCommands(), searchCommands(), setupCommands(), loginCommands(),
+		overseeCommands(), dashboardCommands(), qualityCommands(),
+	)...)
+	return root
+}

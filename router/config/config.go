@@ -1,0 +1,169 @@
+// Package config reads toolsift's configuration. A host's own MCP file is a valid one.
+package config
+
+import (
+	"time"
+
+	"github.com/toolsift/toolsift/catalogs"
+)
+
+// Config is a configuration with its variables expanded and its defaults filled in.
+type Config struct {
+	// Path is the absolute path of the file that was read, if any.
+	Path string
+	// Servers are sorted by name, and include the disabled ones.
+	Servers    []Server
+	ToolSearch catalogs.Settings
+	Policy     Policy
+	// Approver is "caller" or "admin", for callers whose profile names none.
+	Approver string
+	// ApprovalTimeout is how long an approval waits for its answer, and then for its use.
+	ApprovalTimeout time.Duration
+	Profiles        map[string]Profile
+	Hooks           Hooks
+	// Pinning is "flag" or "strict".
+	Pinning        string
+	AllowedOrigins []string
+	Record         Record
+	Limits         Limits
+	// Secrets are the configured values that must never reach a record or a log.
+	Secrets []string
+	// Problems are the faults that did not stop the reading, such as one bad server entry.
+	Problems []Problem
+}
+
+// Default returns the configuration of an empty file.
+func Default() *Config {
+	return &Config{
+		ToolSearch:      catalogs.DefaultSettings(),
+		Policy:          Policy{Default: "risk"},
+		Approver:        "caller",
+		ApprovalTimeout: 10 * time.Minute,
+		Pinning:         "flag",
+		Record:          Record{MaxAge: 30 * 24 * time.Hour, MaxBytes: 1 << 30, BodyBytes: 16 << 10},
+		Limits: Limits{
+			MessageBytes:  64 << 20,
+			CatalogBytes:  128 << 20,
+			CatalogTools:  200_000,
+			JSONDepth:     256,
+			QueryBytes:    8 << 10,
+			CallsInFlight: 256,
+			BytesInFlight: 256 << 20,
+		},
+	}
+}
+
+// Server says how to reach one MCP server.
+type Server struct {
+	Name        string
+	Description string
+	// Transport is "stdio", "http", "sse", "ws", "builtin", or "auto": HTTP, and failing that SSE.
+	Transport string
+	Disabled  bool
+
+	Command  string
+	Args     []string
+	Cwd      string
+	Env      map[string]string
+	UnsetEnv []string
+	// MinimalEnv ("inheritEnv": false) withholds all but the basic variables.
+	MinimalEnv bool
+
+	URL     string
+	Headers map[string]string
+	OAuth   OAuth
+
+	// Builtin names a server that runs in process; "workspace" is the only one.
+	Builtin string
+	// Root, Exec and FreshShell are the workspace's folder, the switch for its
+	// exec tools, and the switch for a new shell each call.
+	Root       string
+	Exec       bool
+	FreshShell bool
+
+	// Protocol pins the era, "legacy" or "modern". Empty finds it out.
+	Protocol string
+	// Unprefixed ("prefix": false) lists tools and prompts under their own names.
+	Unprefixed bool
+	// Lazy starts the server by its first call and stops it after IdleTimeout.
+	Lazy bool
+	// A zero timeout stands for the relay's default.
+	StartTimeout, CallTimeout, IdleTimeout time.Duration
+
+	// AllowTools, when not nil, holds patterns for the only tools that are on. DenyTools
+	// switches tools off after it, and AutoApprove allows them. All match bare tool names.
+	AllowTools, DenyTools, AutoApprove []string
+}
+
+// OAuth holds a server's sign-in settings. The zero value discovers them when the server asks.
+type OAuth struct {
+	Disabled     bool
+	ClientID     string
+	ClientSecret string
+	Scopes       []string
+}
+
+// Policy decides which tools run: deny before ask before allow before Default.
+type Policy struct {
+	Deny, Ask, Allow []string
+	// Default is "risk", "allow", "ask" or "deny".
+	Default string
+}
+
+// Profile holds the rules for the tokens that name it. The top-level deny and
+// ask rules hold for every profile.
+type Profile struct {
+	// Policy, when not nil, adds deny and ask rules and replaces the allow rules and the default.
+	Policy *Policy
+	// Approver and CallsPerMinute, when not zero, replace the top-level values.
+	Approver       string
+	CallsPerMinute int
+}
+
+// Hooks run before and after a call, in order.
+type Hooks struct {
+	PreToolUse, PostToolUse []Hook
+}
+
+// Hook is a command, or a WASI module, that sees the calls to the tools it matches.
+type Hook struct {
+	Match   string
+	Command []string
+	// WASM is the absolute path of a module, in place of Command.
+	WASM string
+	// Dir is the config file's folder, against which a relative command is resolved.
+	Dir string
+	// Dialect is "claude", "kiro" or "hermes". Empty means "claude".
+	Dialect string
+	// A zero Timeout or MemoryBytes stands for the default.
+	Timeout     time.Duration
+	MemoryBytes int64
+	FailOpen    bool
+}
+
+// Record bounds what is kept of the activity.
+type Record struct {
+	MaxAge   time.Duration
+	MaxBytes int64
+	// BodyBytes caps the stored copy of a call's arguments, and of its result.
+	BodyBytes int
+}
+
+// Limits bound what clients and servers may send.
+type Limits struct {
+	MessageBytes, CatalogBytes, CatalogTools, JSONDepth, QueryBytes int
+	// CallsInFlight and BytesInFlight hold for each client.
+	CallsInFlight, BytesInFlight int
+	// CallsPerMinute holds for each token. Zero means no limit.
+	CallsPerMinute int
+}
+
+// Problem is a fault in one part of a file that is otherwise usable.
+type Problem struct {
+	// Server names the entry that the fault concerns, if any.
+	Server string
+	// Skipped says that the entry was left out of Servers.
+	Skipped bool
+	// Message names the file, the line, the cause and the remedy.
+	Message string
+}
