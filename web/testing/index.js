@@ -1,0 +1,3 @@
+export { findProgram, launchChromium, launchWithExtension } from "./chromium.js";
+export { binary, goBuild, officialServers, Relay, repository, scratch, startRelay } from "./relay.js";
+export { waitFor } from "./wait.js";
