@@ -1,0 +1,58 @@
+package catalogs
+
+import (
+	"hash/fnv"
+	"strconv"
+	"strings"
+)
+
+const (
+	separator = "__"
+	// maxID leaves room for a host's "mcp__toolsift__" in a model API's 64 characters.
+	maxID      = 49
+	hashDigits = 7
+	hashRange  = 36 * 36 * 36 * 36 * 36 * 36 * 36
+	// minServerPart is what a cut ID keeps of a long server name.
+	minServerPart = 12
+)
+
+// ID returns the name by which clients know a server's tool. It matches
+// ^[A-Za-z0-9_-]{1,49}$ and depends on nothing but the two names. It is
+// server__tool where that is valid and can be read only one way. Otherwise the
+// names are cleaned and cut, and followed by "__" and a hash of the true pair;
+// the second separator keeps such an ID apart from every plain one.
+func ID(server, tool string) string {
+	id := server + separator + tool
+	if len(id) <= maxID && server != "" && tool != "" && strings.IndexFunc(id, notIDRune) < 0 &&
+		strings.Index(id, separator) == strings.LastIndex(id, separator) {
+		return id
+	}
+	const room = maxID - 2*len(separator) - hashDigits
+	serverPart, toolPart := clean(server, "server"), clean(tool, "tool")
+	serverPart = cut(serverPart, max(minServerPart, room-len(toolPart)))
+	toolPart = cut(toolPart, room-len(serverPart))
+	return serverPart + separator + toolPart + separator + hashPair(server, tool)
+}
+
+func notIDRune(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
+}
+
+func clean(name, fallback string) string {
+	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '_' || notIDRune(r) })
+	if len(parts) == 0 {
+		return fallback
+	}
+	return strings.Join(parts, "_")
+}
+
+func cut(name string, size int) string {
+	return strings.TrimRight(name[:min(len(name), size)], "_")
+}
+
+func hashPair(server, tool string) string {
+	hash := fnv.New64a()
+	hash.Write([]byte(strconv.Itoa(len(server)) + ":" + server + tool))
+	// Adding the range fixes the number of digits; its own leading 1 is dropped.
+	return strconv.FormatUint(hash.Sum64()%hashRange+hashRange, 36)[1:]
+}

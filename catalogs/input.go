@@ -1,0 +1,174 @@
+package catalogs
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/toolsift/toolsift/catalogs/internal/walk"
+)
+
+// Param outlines a JSON Schema, for search and for signatures. Local references
+// are followed and alternatives are merged. It is no means of validation.
+type Param struct {
+	Name        string
+	Description string
+	// Type is the JSON types joined by "|", or "" when the schema names none.
+	Type string
+	// Enum holds the allowed values, each as JSON text.
+	Enum []string
+	// Fields are an object's properties, in the order written.
+	Fields []Param
+	// Item is an array's element.
+	Item     *Param
+	Required bool
+	// Partial says that the schema has rules or structure that the outline lacks.
+	Partial bool
+}
+
+// These bound the work on recursive and hostile schemas.
+const (
+	outlineDepth = 8
+	outlineRefs  = 32
+)
+
+// Input outlines the tool's arguments. A broken schema gives what can be read of it.
+func (t Tool) Input() Param {
+	var input Param
+	o := outliner{root: t.InputSchema}
+	o.read(&walk.Cursor{Data: t.InputSchema}, &input, 0)
+	return input
+}
+
+type outliner struct {
+	root []byte
+	refs int
+}
+
+// read merges the next schema into p.
+func (o *outliner) read(c *walk.Cursor, p *Param, depth int) {
+	if depth > outlineDepth {
+		p.Partial = true
+		c.Skip()
+		return
+	}
+	var required []byte
+	for entered := c.Enter('{'); entered && c.More(); {
+		switch key := c.Bytes(); string(key) {
+		case "type":
+			readTypes(c, p)
+		case "description":
+			if text := c.Text(); p.Description == "" || depth <= 1 {
+				p.Description = text
+			}
+		case "enum":
+			for entered := c.Enter('['); entered && c.More(); {
+				p.Enum = append(p.Enum, string(c.Skip()))
+			}
+		case "const":
+			p.Enum = append(p.Enum, string(c.Skip()))
+		case "properties":
+			for entered := c.Enter('{'); entered && c.More(); {
+				p.Fields = append(p.Fields, Param{Name: c.Text()})
+				o.read(c, &p.Fields[len(p.Fields)-1], depth+1)
+			}
+		case "required":
+			required = c.Skip()
+		case "items":
+			p.Item = &Param{Partial: c.Kind() == '['}
+			o.read(c, p.Item, depth+1)
+		case "$ref":
+			o.follow(c.Text(), p, depth+1)
+		case "allOf", "anyOf", "oneOf":
+			o.merge(c, p, string(key) == "allOf", depth+1)
+		case "pattern", "if", "not", "prefixItems", "patternProperties", "dependentRequired", "dependentSchemas":
+			p.Partial = true
+			c.Skip()
+		default:
+			c.Skip()
+		}
+	}
+	if required != nil {
+		markRequired(required, p.Fields)
+	}
+}
+
+func readTypes(c *walk.Cursor, p *Param) {
+	if c.Kind() != '[' {
+		p.addType(c.Text())
+		return
+	}
+	for c.Enter('['); c.More(); {
+		p.addType(c.Text())
+	}
+}
+
+func (p *Param) addType(name string) {
+	switch {
+	case p.Type == "":
+		p.Type = name
+	case name != "" && len(p.Type) < 64 && !strings.Contains(p.Type, name):
+		p.Type += "|" + name
+	}
+}
+
+func markRequired(list []byte, fields []Param) {
+	names := map[string]bool{}
+	c := walk.Cursor{Data: list}
+	for entered := c.Enter('['); entered && c.More(); {
+		names[c.Text()] = true
+	}
+	for i := range fields {
+		fields[i].Required = fields[i].Required || names[fields[i].Name]
+	}
+}
+
+// merge joins the members of allOf, anyOf or oneOf. Where two alternatives have
+// fields, or they stand beside the schema's own, no field of theirs is required.
+func (o *outliner) merge(c *walk.Cursor, p *Param, all bool, depth int) {
+	own, count, free := len(p.Fields), 0, false
+	for entered := c.Enter('['); entered && c.More(); {
+		var part Param
+		o.read(c, &part, depth)
+		if part.Type != "null" {
+			count++
+			free = free || part.Enum == nil
+		}
+		p.addType(part.Type)
+		p.Enum = append(p.Enum, part.Enum...)
+		p.Fields = append(p.Fields, part.Fields...)
+		p.Partial = p.Partial || part.Partial || part.Item != nil && p.Item != nil || part.Type == "" && part.Enum == nil && !all
+		if p.Item == nil {
+			p.Item = part.Item
+		}
+		if p.Description == "" {
+			p.Description = part.Description
+		}
+	}
+	if !all && count > 1 {
+		p.Partial = p.Partial || len(p.Fields) > own || free && p.Enum != nil
+		for i := own; i < len(p.Fields); i++ {
+			p.Fields[i].Required = false
+		}
+	}
+	seen := map[string]bool{}
+	p.Fields = slices.DeleteFunc(p.Fields, func(field Param) bool {
+		repeated := seen[field.Name]
+		seen[field.Name] = true
+		return repeated
+	})
+}
+
+func (o *outliner) follow(ref string, p *Param, depth int) {
+	path, found := strings.CutPrefix(ref, "#/")
+	o.refs++
+	c := walk.Cursor{Data: o.root}
+	for step := range strings.SplitSeq(path, "/") {
+		step = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
+		found = found && o.refs <= outlineRefs && c.Member(step)
+	}
+	if !found {
+		p.Partial = true
+		return
+	}
+	o.read(&c, p, depth)
+}

@@ -1,0 +1,142 @@
+// Package walk reads JSON that is already known to be valid, in one pass and
+// without copying. It exists because a token decoder takes several times as
+// long over a large catalog in WebAssembly. On invalid JSON it reads nonsense,
+// but it ends and does not panic.
+package walk
+
+import (
+	"bytes"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Cursor is a place in a JSON text.
+type Cursor struct {
+	Data []byte
+	At   int
+	// Deepest is the most nesting that Skip has met within one value.
+	Deepest int
+}
+
+// Kind moves to the next value and returns its first byte, or 0 at the end.
+func (c *Cursor) Kind() byte {
+	for ; c.At < len(c.Data); c.At++ {
+		if b := c.Data[c.At]; b > ' ' && b != ',' && b != ':' {
+			return b
+		}
+	}
+	return 0
+}
+
+// Enter steps into the next value if it opens with the given bracket, and
+// skips it otherwise.
+func (c *Cursor) Enter(bracket byte) bool {
+	if c.Kind() != bracket {
+		c.Skip()
+		return false
+	}
+	c.At++
+	return true
+}
+
+// More reports whether the entered object or array goes on, and leaves it if not.
+func (c *Cursor) More() bool {
+	switch c.Kind() {
+	case 0:
+		return false
+	case '}', ']':
+		c.At++
+		return false
+	}
+	return true
+}
+
+// Skip passes the next value and returns it as written.
+func (c *Cursor) Skip() []byte {
+	kind := c.Kind()
+	data, start := c.Data, c.At
+	at := start
+	switch kind {
+	case 0:
+	case '"':
+		at = stringEnd(data, at)
+	case '{', '[':
+		at = c.nestedEnd()
+	default:
+		for at++; at < len(data) && data[at] > ' ' && data[at] != ',' && data[at] != '}' && data[at] != ']'; {
+			at++
+		}
+	}
+	c.At = at
+	return data[start:at:at]
+}
+
+// Bytes passes the next value and returns its text if it is a string, else nil.
+// The result may share memory with Data.
+func (c *Cursor) Bytes() []byte {
+	raw := c.Skip()
+	if len(raw) < 2 || raw[0] != '"' {
+		return nil
+	}
+	if bytes.IndexByte(raw, '\\') < 0 {
+		return raw[1 : len(raw)-1]
+	}
+	// The one possible error is half a surrogate pair, which becomes U+FFFD.
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
+	return text
+}
+
+// Text is Bytes as a string.
+func (c *Cursor) Text() string { return string(c.Bytes()) }
+
+// Member moves to the value of a key of the next object, and reports whether it has one.
+func (c *Cursor) Member(key string) bool {
+	if !c.Enter('{') {
+		return false
+	}
+	for c.More() {
+		if string(c.Bytes()) == key {
+			return true
+		}
+		c.Skip()
+	}
+	return false
+}
+
+func (c *Cursor) nestedEnd() int {
+	data, depth := c.Data, 0
+	for at := c.At; at < len(data); {
+		switch data[at] {
+		case '"':
+			at = stringEnd(data, at)
+			continue
+		case '{', '[':
+			depth++
+			c.Deepest = max(c.Deepest, depth)
+		case '}', ']':
+			if depth--; depth == 0 {
+				return at + 1
+			}
+		}
+		at++
+	}
+	return len(data)
+}
+
+// stringEnd returns the place after the string that opens at start.
+func stringEnd(data []byte, start int) int {
+	for at := start + 1; ; at++ {
+		n := bytes.IndexByte(data[at:], '"')
+		if n < 0 {
+			return len(data)
+		}
+		at += n
+		slashes := 0
+		for data[at-1-slashes] == '\\' {
+			slashes++
+		}
+		if slashes%2 == 0 {
+			return at + 1
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package catalogs
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/toolsift/toolsift/catalogs/internal/walk"
+)
+
+// Risk is the worst that a tool may do.
+type Risk string
+
+// The risks. What cannot be told is Write.
+const (
+	Read        Risk = "read"
+	Write       Risk = "write"
+	Destructive Risk = "destructive"
+	Exec        Risk = "exec"
+	Billing     Risk = "billing"
+)
+
+// Risk judges a tool by its name and annotations. An annotation can raise the
+// risk of any name, but cannot talk down one that deletes, charges or runs code.
+func (t Tool) Risk() Risk {
+	named, firm := riskOfName(t.Name)
+	readOnly := t.hint("readOnlyHint")
+	switch {
+	case firm:
+		return named
+	case readOnly == "true":
+		return Read
+	case named == Exec:
+		return Exec
+	case t.hint("destructiveHint") == "true":
+		return Destructive
+	case readOnly == "false":
+		return Write
+	}
+	return named
+}
+
+// Grave reports whether the tool's name says that it deletes or charges.
+func (t Tool) Grave() bool {
+	named, _ := riskOfName(t.Name)
+	return named == Destructive || named == Billing
+}
+
+func (t Tool) hint(key string) string {
+	if c := (walk.Cursor{Data: t.Annotations}); c.Member(key) {
+		return string(c.Skip())
+	}
+	return ""
+}
+
+// riskOfName reads a name as clauses joined by "and", "or" or "then". The first
+// verb of a clause decides it and later ones are nouns, as in get_workflow_run,
+// but for the few that are never nouns. firm says that no annotation lowers it.
+func riskOfName(name string) (risk Risk, firm bool) {
+	var has [roleCount]bool
+	verb := none
+	for _, word := range nameWords(name) {
+		switch role := roleOf(word); {
+		case role == joins:
+			// A clause with no known verb, as in get_and_frobnicate, cannot be told.
+			has[writes] = has[writes] || verb == none
+			verb = joins
+		case role == none:
+		case role == money, role == code, role == deletes, role == edits && verb == reads:
+			has[role] = true
+		case verb != reads:
+			has[role] = true
+			if verb == none || verb == joins {
+				verb = role
+			}
+		}
+	}
+	changes := has[writes] || has[edits] || has[runs] || verb == joins
+	switch {
+	case has[deletes] || has[discards]:
+		return Destructive, true
+	case has[charges] || has[money] && changes:
+		return Billing, true
+	case has[executes] || has[code] && has[runs]:
+		return Exec, true
+	case has[runs] || has[code] && !has[reads] && !changes:
+		return Exec, false
+	case has[reads] && !changes:
+		return Read, false
+	}
+	return Write, false
+}
+
+// nameWords splits snake_case, kebab-case and camelCase into lower-case words.
+func nameWords(name string) []string {
+	words := make([]string, 0, 6)
+	start, previous := 0, ' '
+	add := func(end int) {
+		if end > start {
+			words = append(words, strings.ToLower(name[start:end]))
+		}
+	}
+	for i, r := range name {
+		switch {
+		case !unicode.IsLetter(r):
+			if unicode.IsLetter(previous) {
+				add(i)
+			}
+		case !unicode.IsLetter(previous):
+			start = i
+		case unicode.IsUpper(r) && (unicode.IsLower(previous) || i+1 < len(name) && name[i+1] >= 'a' && name[i+1] <= 'z'):
+			add(i)
+			start = i
+		}
+		previous = r
+	}
+	if unicode.IsLetter(previous) {
+		add(len(name))
+	}
+	return words
+}
+
+type role int
+
+const (
+	none role = iota
+	joins
+	reads
+	writes
+	edits // writes, and is no noun
+	discards
+	deletes // discards, and is no noun
+	runs
+	executes
+	charges
+	code  // a noun: running it is exec
+	money // a noun: changing it is billing
+	roleCount
+)
+
+func roleOf(word string) role {
+	switch word {
+	case "and", "or", "then":
+		return joins
+	case "get", "list", "read", "search", "find", "fetch", "show", "view", "describe", "lookup", "retrieve",
+		"inspect", "count", "grep", "glob", "ls", "cat", "stat", "whoami", "peek", "explain", "summarize",
+		"calculate", "compare", "diff", "preview", "browse":
+		return reads
+	case "create", "write", "edit", "modify", "insert", "upsert", "replace", "rename", "send", "add", "save",
+		"enable", "disable", "publish", "apply", "append", "submit", "approve", "overwrite":
+		return edits
+	case "update", "set", "put", "post", "patch", "push", "move", "copy", "merge", "commit", "upload", "import",
+		"mark", "toggle", "change", "start", "stop", "restart", "open", "close", "cancel", "assign", "deploy",
+		"install", "sync", "manage", "make", "new", "place", "book", "share", "invite", "grant", "reply",
+		"archive", "restore", "generate", "register", "subscribe", "unsubscribe", "store", "select", "switch",
+		"sort", "reorder", "refresh", "rebuild", "configure", "lock", "unlock", "block", "ban", "process",
+		"confirm", "capture", "initiate", "trigger", "schedule", "download", "export", "build", "attach":
+		return writes
+	case "delete", "remove", "destroy", "purge", "erase", "wipe", "truncate", "uninstall", "revoke", "rm",
+		"rmdir", "unlink", "terminate":
+		return deletes
+	case "drop", "clear", "reset", "kill", "prune", "discard", "trash", "del", "flush", "cleanup", "forget", "shutdown":
+		return discards
+	case "run", "evaluate", "invoke", "spawn", "launch":
+		return runs
+	case "exec", "execute", "eval":
+		return executes
+	case "pay", "charge", "refund", "buy", "sell", "purchase", "withdraw", "payout", "donate":
+		return charges
+	case "shell", "bash", "sh", "powershell", "terminal", "command", "commands", "cmd", "script", "repl":
+		return code
+	case "payment", "payments", "invoice", "invoices", "billing", "funds", "money", "order", "orders", "trade":
+		return money
+	}
+	return none
+}
