@@ -1,0 +1,100 @@
+package secrets
+
+import "strings"
+
+// namedValue finds the secret after the ":" or "=" at i, if the name before it announces one.
+func namedValue(text string, i int) span {
+	nameEnd := i
+	for nameEnd > 0 && i-nameEnd < 8 && strings.IndexByte(` "'\`, text[nameEnd-1]) >= 0 {
+		nameEnd--
+	}
+	nameStart := nameEnd
+	for nameStart > 0 && nameEnd-nameStart < longestName && word.has(text[nameStart-1]) {
+		nameStart--
+	}
+	name := text[nameStart:nameEnd]
+	least := leastLength(name)
+	if least == 0 {
+		return span{}
+	}
+	start := run(text, i+1, space)
+	if text[i] == ':' && strings.TrimSpace(text[nameEnd:i]) == `"` {
+		return memberValue(text, start, least)
+	}
+
+	opened := start
+	for opened < len(text) && text[opened] == '\\' {
+		opened++
+	}
+	quoted := opened < len(text) && (text[opened] == '"' || text[opened] == '\'')
+	if quoted {
+		start = opened + 1
+	}
+	for _, scheme := range []string{"Basic ", "Bearer ", "token "} {
+		if strings.HasPrefix(text[start:], scheme) {
+			start, quoted = start+len(scheme), true
+		}
+	}
+	end := run(text[:min(len(text), start+longestToken)], start, bareValue)
+	value := text[start:end]
+	if len(value) < max(least, 6) || strings.IndexByte("$:=/", value[0]) >= 0 || strings.HasPrefix(text[end:], "(") {
+		return span{}
+	}
+	// In source code, "password = self.password" and "token: string" hold no secret.
+	variable := text[i] == '=' && start == i+1 && name == strings.ToUpper(name)
+	if !quoted && !variable && !strings.ContainsAny(value, digits) {
+		return span{}
+	}
+	return span{start, end}
+}
+
+// memberValue finds the inside of the JSON string at i.
+func memberValue(text string, i, least int) span {
+	if !strings.HasPrefix(text[i:], `"`) {
+		return span{}
+	}
+	end := i + 1
+	for end < len(text) && text[end] != '"' && text[end] != '\n' {
+		if text[end] == '\\' {
+			end++
+		}
+		end++
+	}
+	if end = min(end, len(text)); end-(i+1) < least {
+		return span{}
+	}
+	return span{i + 1, end}
+}
+
+const longestName = 48
+
+// leastLength returns how long a value must be to count as a secret under this name, or 0 if none does.
+func leastLength(name string) int {
+	if len(name) < len("token") || strings.IndexByte("detyn", name[len(name)-1]|0x20) < 0 {
+		return 0
+	}
+	var buffer [longestName]byte
+	folded := buffer[:0]
+	for i := range len(name) {
+		if alnum.has(name[i]) {
+			folded = append(folded, name[i]|0x20)
+		}
+	}
+	endsIn := func(endings ...string) bool {
+		for _, ending := range endings {
+			if len(folded) >= len(ending) && string(folded[len(folded)-len(ending):]) == ending {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case endsIn("password", "passwd", "passphrase", "secret", "apikey", "secretkey", "accesskey", "privatekey"):
+		return 1
+	case endsIn("pagetoken", "nexttoken", "continuationtoken", "progresstoken", "synctoken"):
+		return 0
+	case endsIn("token", "authorization", "cookie"):
+		return 12
+	}
+	return 0
+}
