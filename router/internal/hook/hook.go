@@ -1,0 +1,172 @@
+// Package hook runs the operator's commands and WASI modules before and after a call.
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/router/config"
+)
+
+// Call is a call under its true names.
+type Call struct {
+	Server, Tool, Caller, Session string
+	Arguments                     json.RawMessage
+}
+
+// Verdict is what the pre-hooks made of a call. No verdict says "allow": hooks only add restrictions.
+type Verdict struct {
+	Block, Ask bool
+	// Reason is for the model if the call is blocked, and for the approver if it asks.
+	Reason string
+	// Arguments is nil unless a hook rewrote them. It is an object with no repeated key.
+	Arguments json.RawMessage
+	Runs      []Run
+}
+
+// Run is one hook's part in a call, for the record.
+type Run struct {
+	// Event is "preToolUse" or "postToolUse".
+	Name, Event string
+	// Decision is "pass", "rewrite", "ask", "block", "failed" or "failed open".
+	// Reason may quote the hook's stderr, so mask it before it is stored.
+	Decision, Reason string
+	Duration         time.Duration
+}
+
+const (
+	before = "preToolUse"
+	after  = "postToolUse"
+
+	pass       = "pass"
+	rewrite    = "rewrite"
+	ask        = "ask"
+	block      = "block"
+	failed     = "failed"
+	failedOpen = "failed open"
+)
+
+// Runner holds a configuration's hooks. It is safe for concurrent use.
+type Runner struct {
+	pre, post []*program
+	cwd       string
+	log       *slog.Logger
+}
+
+// New compiles the modules among the hooks, and keeps their code in cacheDir if that is set.
+func New(ctx context.Context, hooks config.Hooks, cacheDir string, log *slog.Logger) (*Runner, error) {
+	r := &Runner{log: log}
+	r.cwd, _ = os.Getwd() // A host may start toolsift in a folder that is gone.
+	for i, spec := range slices.Concat(hooks.PreToolUse, hooks.PostToolUse) {
+		list, event := &r.pre, before
+		if i >= len(hooks.PreToolUse) {
+			list, event = &r.post, after
+		}
+		p := newProgram(spec, event, cacheDir)
+		if err := p.load(ctx); err != nil {
+			return nil, errors.Join(fmt.Errorf("hooks.%s[%d] (%s): %w", event, len(*list), p.name, err), r.Close())
+		}
+		*list = append(*list, p)
+	}
+	return r, nil
+}
+
+// Close waits for running modules and frees them. A call that began under an
+// old configuration may still use the Runner: it loads the module for itself.
+func (r *Runner) Close() error {
+	var err error
+	for _, p := range slices.Concat(r.pre, r.post) {
+		err = errors.Join(err, p.close())
+	}
+	return err
+}
+
+// Before runs the matching pre-hooks in order, each on the arguments that the last one left, until one blocks.
+func (r *Runner) Before(ctx context.Context, call Call) Verdict {
+	var v Verdict
+	for _, p := range r.pre {
+		if !p.matches(call) {
+			continue
+		}
+		a, run := r.consult(ctx, p, call, nil)
+		v.Runs = append(v.Runs, run)
+		switch a.decision {
+		case block:
+			return Verdict{Block: true, Reason: because(fmt.Sprintf("hook %q blocked the call", p.name), a.reason), Runs: v.Runs}
+		case failed:
+			reason := fmt.Sprintf("hook %q %s, so the call did not run; the operator must mend the hook", p.name, a.reason)
+			return Verdict{Block: true, Reason: reason, Runs: v.Runs}
+		case ask:
+			v.Ask = true
+			v.Reason = strings.TrimPrefix(v.Reason+"; "+because(fmt.Sprintf("hook %q asks", p.name), a.reason), "; ")
+		}
+		if a.replacement != nil {
+			call.Arguments, v.Arguments = a.replacement, a.replacement
+		}
+	}
+	return v
+}
+
+// After runs the matching post-hooks in order and returns the result for the client.
+// A hook that fails may be the one that masks secrets, so the result is then withheld.
+func (r *Runner) After(ctx context.Context, call Call, result json.RawMessage) (json.RawMessage, []Run) {
+	var runs []Run
+	for _, p := range r.post {
+		if !p.matches(call) {
+			continue
+		}
+		a, run := r.consult(ctx, p, call, result)
+		runs = append(runs, run)
+		const ran = "The call ran, so do not repeat it, but its result is withheld: "
+		switch {
+		case a.decision == block:
+			// The reason may quote the result, so the later hooks see it too.
+			result = errorResult(because(fmt.Sprintf(ran+"hook %q blocked it", p.name), a.reason))
+		case a.decision == failed:
+			return errorResult(fmt.Sprintf(ran+"hook %q %s. The operator must mend the hook.", p.name, a.reason)), runs
+		case a.replacement != nil:
+			result = a.replacement
+		}
+	}
+	return result, runs
+}
+
+func (p *program) matches(call Call) bool {
+	return p.Match == "" || catalogs.Match(p.Match, call.Server, call.Tool)
+}
+
+// consult runs one hook. A failed hook's stderr goes only to the Run: a stack
+// trace can quote the very result that was to be masked.
+func (r *Runner) consult(ctx context.Context, p *program, call Call, result json.RawMessage) (answer, Run) {
+	start := time.Now()
+	out, err := p.run(ctx, event(p, call, r.cwd, result), r.cwd)
+	var a answer
+	if err == nil {
+		a, err = readAnswer(p.event, out, call.Arguments, result)
+	}
+	reason := a.reason
+	if err != nil {
+		a = answer{decision: failed, reason: err.Error()}
+		if p.FailOpen && ctx.Err() == nil {
+			a.decision = failedOpen
+		}
+		reason = because(a.reason, out.stderr)
+		r.log.Warn("hook "+a.decision, "hook", p.name, "event", p.event, "server", call.Server, "tool", call.Tool, "cause", a.reason)
+	}
+	return a, Run{Name: p.name, Event: p.event, Decision: a.decision, Reason: reason, Duration: time.Since(start)}
+}
+
+func because(what, why string) string {
+	if why == "" {
+		return what
+	}
+	return what + ": " + why
+}

@@ -1,0 +1,188 @@
+package hook
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/toolsift/toolsift/router/config"
+	"github.com/toolsift/toolsift/router/internal/child"
+	"github.com/toolsift/toolsift/wasm/host"
+)
+
+const (
+	defaultTimeout = 30 * time.Second
+	reasonBytes    = 4 << 10
+	// pipeGrace is how long output is read after a command ends while something that it started holds the pipe.
+	pipeGrace = 2 * time.Second
+)
+
+// program is one configured hook: a command or a module.
+type program struct {
+	config.Hook
+	name, event string
+
+	options host.SandboxOptions
+	module  []byte
+	mu      sync.RWMutex
+	sandbox *host.Sandbox
+}
+
+// output is what a hook left behind.
+type output struct {
+	status int
+	stdout []byte
+	stderr string
+}
+
+func newProgram(spec config.Hook, event, cacheDir string) *program {
+	return &program{
+		Hook: spec, name: nameOf(spec), event: event,
+		options: host.SandboxOptions{MemoryBytes: spec.MemoryBytes, CacheDir: cacheDir},
+	}
+}
+
+// nameOf prefers a script to its interpreter. It shows no other argument, since one may be a secret.
+func nameOf(spec config.Hook) string {
+	if len(spec.Command) == 0 {
+		return filepath.Base(spec.WASM)
+	}
+	for _, word := range spec.Command {
+		switch filepath.Ext(word) {
+		case ".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".ps1":
+			if !strings.ContainsAny(filepath.Base(word), " \n=") {
+				return filepath.Base(word)
+			}
+		}
+	}
+	return filepath.Base(spec.Command[0])
+}
+
+func (p *program) load(ctx context.Context) (err error) {
+	if _, known := dialects[p.Dialect]; !known {
+		return fmt.Errorf(`the dialect is %q; use "claude", "kiro" or "hermes"`, p.Dialect)
+	}
+	if (p.WASM == "") == (len(p.Command) == 0) {
+		return errors.New(`give either "command" or "wasm"`)
+	}
+	if p.WASM == "" {
+		return nil
+	}
+	if p.module, err = os.ReadFile(p.WASM); err == nil {
+		p.sandbox, err = host.NewSandbox(ctx, p.module, p.options)
+	}
+	return err
+}
+
+func (p *program) close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	sandbox := p.sandbox
+	if p.sandbox = nil; sandbox == nil {
+		return nil
+	}
+	return sandbox.Close()
+}
+
+// run returns an error, worded to follow the hook's name, unless the hook ran to its end.
+func (p *program) run(ctx context.Context, input []byte, projectDir string) (output, error) {
+	timeout := cmp.Or(p.Timeout, defaultTimeout)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	timer := time.AfterFunc(timeout, func() { stop(fmt.Errorf("took longer than %s (its timeout)", timeout)) })
+	defer timer.Stop()
+
+	// Enough to print the whole input again with every character escaped.
+	limit := 1<<20 + 6*len(input)
+	stdout := &capped{room: limit, full: func() { stop(fmt.Errorf("printed more than %d bytes", limit)) }}
+	stderr := &capped{room: reasonBytes, full: func() {}}
+	var status int
+	var err error
+	if p.WASM != "" {
+		status, err = p.runModule(ctx, bytes.NewReader(input), stdout, stderr)
+	} else {
+		status, err = p.runCommand(ctx, bytes.NewReader(input), stdout, stderr, projectDir)
+	}
+	if cause := context.Cause(ctx); errors.Is(cause, context.Canceled) {
+		err = errors.New("was cancelled with the call")
+	} else if cause != nil {
+		err = cause
+	}
+	return output{status, stdout.kept, strings.TrimSpace(strings.ToValidUTF8(string(stderr.kept), "\uFFFD"))}, err
+}
+
+func (p *program) runModule(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (status int, err error) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	sandbox := p.sandbox
+	if sandbox == nil {
+		if sandbox, err = host.NewSandbox(ctx, p.module, p.options); err != nil {
+			return 0, fmt.Errorf("could not load (%w)", err)
+		}
+		defer sandbox.Close()
+	}
+	if status, err = sandbox.Run(ctx, stdin, stdout, stderr); err != nil {
+		trap, _, _ := strings.Cut(err.Error(), "\n")
+		return 0, fmt.Errorf("crashed (%s)", trap)
+	}
+	return status, nil
+}
+
+func (p *program) runCommand(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer, projectDir string) (int, error) {
+	path := p.Command[0]
+	if !filepath.IsAbs(path) && filepath.Base(path) != path && p.Dir != "" {
+		path = filepath.Join(p.Dir, path)
+	}
+	cmd := exec.CommandContext(ctx, path, p.Command[1:]...)
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = p.Dir, stdin, stdout, stderr
+	// The last entry for a name wins, so a host's own value stands.
+	cmd.Env = append([]string{"CLAUDE_PROJECT_DIR=" + projectDir}, child.Environ()...)
+	child.Isolate(cmd)
+	cmd.Cancel = func() error { return child.KillGroup(cmd.Process) }
+	cmd.WaitDelay = pipeGrace
+	err := cmd.Run()
+	switch state := cmd.ProcessState; {
+	case state == nil:
+		return 0, fmt.Errorf("could not start (%w%s)", err, startAdvice(path, err))
+	case !state.Exited():
+		return 0, fmt.Errorf("crashed (%s)", state)
+	default:
+		return state.ExitCode(), nil
+	}
+}
+
+func startAdvice(path string, err error) string {
+	if errors.Is(err, fs.ErrPermission) {
+		return "; make it executable with chmod +x"
+	}
+	if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() {
+		return "; it needs a first line such as #!/bin/sh, saved with LF line ends and no BOM"
+	}
+	return ""
+}
+
+// capped keeps the start of a stream and drops the rest, so that the writer never blocks.
+type capped struct {
+	kept []byte
+	room int
+	full func()
+}
+
+func (c *capped) Write(data []byte) (int, error) {
+	n := min(len(data), c.room)
+	c.kept, c.room = append(c.kept, data[:n]...), c.room-n
+	if n < len(data) {
+		c.full()
+	}
+	return len(data), nil
+}
