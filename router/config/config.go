@@ -30,6 +30,9 @@ type Config struct {
 	Secrets []string
 	// Problems are the faults that did not stop the reading, such as one bad server entry.
 	Problems []Problem
+
+	// files are what Watch follows: the config file, even if it is absent, and then the files that it names.
+	files []string
 }
 
 // Default returns the configuration of an empty file.
@@ -114,6 +117,7 @@ type Policy struct {
 // ask rules hold for every profile.
 type Profile struct {
 	// Policy, when not nil, adds deny and ask rules and replaces the allow rules and the default.
+	// Where the file gives it no default, it has the top-level one.
 	Policy *Policy
 	// Approver and CallsPerMinute, when not zero, replace the top-level values.
 	Approver       string

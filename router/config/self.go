@@ -1,0 +1,55 @@
+package config
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/toolsift/toolsift/router/config/internal/tree"
+)
+
+// refuseSelf skips an entry by which toolsift would start itself again: one on this very config,
+// or the one that a host uses to reach toolsift. Another toolsift on a config of its own is a server like any other.
+func (s *serverReader) refuseSelf() *tree.Error {
+	flags, found := relayFlags(append([]string{s.Command}, s.Args...))
+	if !found {
+		return nil
+	}
+	s.self = true
+	other := ""
+	for i, flag := range flags {
+		if value, ok := strings.CutPrefix(flag, "--config="); ok {
+			other = value
+		} else if flag == "--config" && i+1 < len(flags) {
+			other = flags[i+1]
+		}
+	}
+	if other != "" && s.place.Host == "" {
+		cwd, _ := os.Getwd()
+		other = absolute(other, cmp.Or(s.Cwd, cwd), s.home)
+		if !sameFile(other, s.cfg.Path) && !sameFile(other, DefaultPath()) {
+			return nil
+		}
+	}
+	return s.node.Errorf("it is toolsift itself, which starts no second copy")
+}
+
+// relayFlags finds "toolsift stdio" or "toolsift serve" in a command line, also behind env, cmd /c or sh -c.
+func relayFlags(words []string) ([]string, bool) {
+	if i := slices.Index(words, "-c"); i >= 0 && i+1 < len(words) {
+		words = strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(words[i+1]))
+	}
+	executable, _ := os.Executable()
+	for i, word := range words {
+		if word != "stdio" && word != "serve" || i == 0 {
+			continue
+		}
+		program := words[i-1]
+		name := strings.ToLower(program[strings.LastIndexAny(program, `/\`)+1:])
+		if strings.TrimSuffix(name, ".exe") == "toolsift" || sameFile(program, executable) {
+			return words[i+1:], true
+		}
+	}
+	return nil, false
+}

@@ -1,0 +1,216 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/router/config/internal/dialect"
+	"github.com/toolsift/toolsift/router/config/internal/tree"
+)
+
+// guards reports whether ignoring a top-level key could let a call through.
+func guards(key string) bool {
+	return slices.Contains([]string{"policy", "profiles", "hooks", "approver", "pinning"}, key)
+}
+
+// readSettings reads everything but the servers, and returns the fault that stops the start, if any.
+func (r *reader) readSettings() *tree.Error {
+	known := r.settingFields()
+	for _, member := range r.root.Members {
+		key, value := member.Key, member.Value
+		switch read := known[key]; {
+		case value.Is(tree.Null), r.belongsToHost(key, value):
+		case read != nil:
+			if fault := read(key, value); fault != nil && guards(key) {
+				return fault
+			} else if fault != nil {
+				r.report(fault)
+			}
+		default:
+			if fault := r.strayKey(key, value, known.keys()); fault != nil {
+				return fault
+			}
+		}
+	}
+	return nil
+}
+
+// belongsToHost spots a host's own settings where they share a name with ours, or nearly so.
+func (r *reader) belongsToHost(key string, value *tree.Node) bool {
+	if r.host == "" {
+		return false
+	}
+	switch key {
+	case dialect.Section(r.host, r.root)[0], "profile":
+		return true
+	case "hooks":
+		hasHooks := r.host == dialect.Gemini || r.host == dialect.Hermes || r.host == dialect.Codex
+		return hasHooks && !value.Has("preToolUse", "postToolUse")
+	case "profiles":
+		hasProfiles := r.host == dialect.Codex || r.host == dialect.Zed
+		return hasProfiles && !value.Any(func(p *tree.Node) bool { return p.Has("policy", "approver", "callsPerMinute") })
+	}
+	return false
+}
+
+// strayKey judges an unknown top-level key. Hosts keep many of their own there.
+func (r *reader) strayKey(key string, value *tree.Node, known []string) *tree.Error {
+	near := nearest(key, known)
+	switch {
+	case guards(near):
+		return unknownKey("", key, value, known)
+	case key == "deny" || key == "ask":
+		return value.Errorf(`%q belongs inside "policy"`, key)
+	case key == "preToolUse" || key == "postToolUse":
+		return value.Errorf(`%q belongs inside "hooks"`, key)
+	case r.host == "" && value.Has("deny", "ask"):
+		return value.Errorf(`unknown key %q holds rules; did you mean "policy"?`, key)
+	case near != "", r.host == "" && key != "globalShortcut" && key != "preferences" && key != "inputs":
+		r.report(unknownKey("", key, value, known))
+	}
+	return nil
+}
+
+func (r *reader) settingFields() fields {
+	c := r.cfg
+	ignore := func(string, *tree.Node) *tree.Error { return nil }
+	lenient := func(known fields) field {
+		return object(known, func(fault *tree.Error) *tree.Error {
+			r.report(fault)
+			return nil
+		})
+	}
+	return fields{
+		"$schema":    ignore,
+		"mcpServers": ignore,
+		"toolSearch": lenient(fields{
+			"mode":          choice(&c.ToolSearch.Mode, "auto", "on", "off"),
+			"contextWindow": count(&c.ToolSearch.ContextWindow, 1),
+			"minPct":        number(&c.ToolSearch.MinPct, 0, 100),
+			"minTokens":     count(&c.ToolSearch.MinTokens, 0),
+			"maxResults":    number(&c.ToolSearch.MaxResults, 1, catalogs.MaxHits),
+			"listingTokens": count(&c.ToolSearch.ListingTokens, 0),
+			"alwaysLoad":    patterns(&c.ToolSearch.AlwaysLoad),
+			"keywords":      each(r.readKeywords),
+		}),
+		"policy":          policy(&c.Policy),
+		"approver":        choice(&c.Approver, "caller", "admin"),
+		"approvalTimeout": duration(&c.ApprovalTimeout),
+		"profiles":        each(r.readProfile),
+		"hooks": strict(fields{
+			"preToolUse":  r.hooks(&c.Hooks.PreToolUse),
+			"postToolUse": r.hooks(&c.Hooks.PostToolUse),
+		}),
+		"pinning":        choice(&c.Pinning, "flag", "strict"),
+		"allowedOrigins": r.readOrigins,
+		"record": lenient(fields{
+			"maxAge":    duration(&c.Record.MaxAge),
+			"maxBytes":  count(&c.Record.MaxBytes, 1),
+			"bodyBytes": count(&c.Record.BodyBytes, 0),
+		}),
+		"limits": lenient(fields{
+			"messageBytes":   count(&c.Limits.MessageBytes, 1),
+			"catalogBytes":   count(&c.Limits.CatalogBytes, 1),
+			"catalogTools":   count(&c.Limits.CatalogTools, 1),
+			"jsonDepth":      count(&c.Limits.JSONDepth, 1),
+			"queryBytes":     count(&c.Limits.QueryBytes, 1),
+			"callsInFlight":  count(&c.Limits.CallsInFlight, 1),
+			"bytesInFlight":  count(&c.Limits.BytesInFlight, 1),
+			"callsPerMinute": count(&c.Limits.CallsPerMinute, 0),
+		}),
+	}
+}
+
+func policy(to *Policy) field {
+	return strict(fields{
+		"deny":    patterns(&to.Deny),
+		"ask":     patterns(&to.Ask),
+		"allow":   patterns(&to.Allow),
+		"default": choice(&to.Default, "risk", "allow", "ask", "deny"),
+	})
+}
+
+func (r *reader) readKeywords(name, pattern string, value *tree.Node) *tree.Error {
+	var words []string
+	if fault := patterns(&words)(name+"."+pattern, value); fault != nil {
+		r.report(fault)
+		return nil
+	}
+	if r.cfg.ToolSearch.Keywords == nil {
+		r.cfg.ToolSearch.Keywords = map[string][]string{}
+	}
+	r.cfg.ToolSearch.Keywords[pattern] = words
+	return nil
+}
+
+func (r *reader) readProfile(name, key string, value *tree.Node) *tree.Error {
+	var profile Profile
+	// A profile that only adds a deny rule must not lose a stricter default from the top level.
+	rules := &Policy{Default: "risk"}
+	if inherited := r.root.Get("policy", "default"); inherited.Is(tree.String) {
+		rules.Default = inherited.Text
+	}
+	if value.Get("policy").Is(tree.Object) {
+		profile.Policy = rules
+	}
+	fault := strict(fields{
+		"policy":         policy(rules),
+		"approver":       choice(&profile.Approver, "caller", "admin"),
+		"callsPerMinute": count(&profile.CallsPerMinute, 0),
+	})(name+"."+key, value)
+	if r.cfg.Profiles == nil {
+		r.cfg.Profiles = map[string]Profile{}
+	}
+	r.cfg.Profiles[key] = profile
+	return fault
+}
+
+func (r *reader) hooks(to *[]Hook) field {
+	return func(name string, list *tree.Node) *tree.Error {
+		if !list.Is(tree.List) {
+			return mistyped(name, list, `a list, such as [{"match": "*", "command": ["./guard.sh"]}]`)
+		}
+		for i, value := range list.Items {
+			name := fmt.Sprintf("%s[%d]", name, i)
+			hook, vars := Hook{Dir: filepath.Dir(r.cfg.Path)}, &variables{reader: r}
+			if fault := strict(fields{
+				"match":       text(&hook.Match),
+				"command":     vars.list(&hook.Command),
+				"wasm":        vars.path(&hook.WASM, hook.Dir),
+				"dialect":     choice(&hook.Dialect, "claude", "kiro", "hermes"),
+				"timeout":     duration(&hook.Timeout),
+				"memoryBytes": number(&hook.MemoryBytes, 1<<16, 1<<32),
+				"failOpen":    boolean(&hook.FailOpen),
+			})(name, value); fault != nil {
+				return fault
+			}
+			if (len(hook.Command) == 0) == (hook.WASM == "") {
+				return value.Errorf(`%s needs either "command" or "wasm"`, name)
+			}
+			hook.Match = cmp.Or(strings.TrimSpace(hook.Match), "*")
+			*to = append(*to, hook)
+		}
+		return nil
+	}
+}
+
+func (r *reader) readOrigins(name string, value *tree.Node) *tree.Error {
+	var origins []string
+	if fault := patterns(&origins)(name, value); fault != nil {
+		return fault
+	}
+	for i, origin := range origins {
+		origin = strings.TrimSuffix(origin, "/")
+		if u, err := url.Parse(origin); err != nil || u.Host == "" || !strings.EqualFold(origin, u.Scheme+"://"+u.Host) {
+			r.report(value.Items[i].Errorf(`%q in %s is not an origin; write a scheme and a host, such as "https://app.example.com"`, origin, name))
+			continue
+		}
+		r.cfg.AllowedOrigins = append(r.cfg.AllowedOrigins, origin)
+	}
+	return nil
+}

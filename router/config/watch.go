@@ -1,0 +1,86 @@
+package config
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"reflect"
+	"slices"
+	"time"
+)
+
+// Looking at intervals sees what file events miss: a folder that is made later, a symlink
+// that is swapped, a network or container mount.
+const watchInterval = 150 * time.Millisecond
+
+// Watch follows the files that a loaded config came from, until ctx ends. When an edit changes
+// the config it calls changed with the new one. When an edit spoils it, it calls changed with
+// the reason, and the last good config should stay in force.
+func Watch(ctx context.Context, current *Config, changed func(*Config, error)) {
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	// With nothing read yet, the first pass catches an edit made since Load.
+	var seen, read []fs.FileInfo
+	failed := false
+	for len(current.files) > 0 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		// A file is read once it has rested for an interval, and so not half written.
+		previous := seen
+		if seen = statAll(current.files); !slices.EqualFunc(seen, previous, unchanged) || slices.EqualFunc(seen, read, unchanged) {
+			continue
+		}
+		read = seen
+		if seen[0] == nil && current.Path == "" || seen[0] != nil && !seen[0].Mode().IsRegular() {
+			continue
+		}
+		next, err := reload(current)
+		if err == nil && (failed || !reflect.DeepEqual(next, current)) {
+			current = next
+			changed(next, nil)
+		} else if err != nil {
+			changed(nil, err)
+		}
+		failed = err != nil
+	}
+}
+
+// reload refuses an edit that would take away the rules, or a working server, by accident.
+func reload(current *Config) (*Config, error) {
+	r, err := open(current.files[0])
+	if err != nil {
+		return nil, err
+	}
+	next, err := r.read()
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(next.Path); err == nil && info.Size() == 0 && !reflect.DeepEqual(next, current) {
+		return nil, fmt.Errorf("%s is empty; write {} to go on with no servers and no rules", next.Path)
+	}
+	for _, problem := range next.Problems {
+		if problem.Skipped && slices.ContainsFunc(current.Servers, func(s Server) bool { return s.Name == problem.Server && !s.Disabled }) {
+			return nil, fmt.Errorf("%s", problem.Message)
+		}
+	}
+	return next, nil
+}
+
+func statAll(paths []string) []fs.FileInfo {
+	infos := make([]fs.FileInfo, len(paths))
+	for i, path := range paths {
+		infos[i], _ = os.Stat(path)
+	}
+	return infos
+}
+
+func unchanged(a, b fs.FileInfo) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && a.Mode() == b.Mode()
+}
