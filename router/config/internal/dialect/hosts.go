@@ -36,6 +36,10 @@ func (f File) translate(e *Entry) {
 		e.openCode(f.Root)
 	case VSCode:
 		e.inputDefaults(f.Root.Get("inputs"))
+		// VS Code falls back to SSE.
+		if e.Node.Get("type").Says("http") {
+			e.Node.Get("type").Text = "auto"
+		}
 	case Zed:
 		e.zed()
 	}
