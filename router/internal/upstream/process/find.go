@@ -1,0 +1,68 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// find resolves a command as a shell in its folder and environment would.
+func find(c Command) (string, error) {
+	if filepath.Base(c.Name) != c.Name {
+		path, err := executable(c.Dir, c.Name)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
+			return "", fmt.Errorf(`command %q does not exist; set "command" to the program's full path`, c.Name)
+		} else if err != nil {
+			return "", fmt.Errorf("command %q cannot be run; check that it is a file that you may execute", c.Name)
+		}
+		return path, nil
+	}
+	// A PATH in the server's entry comes first. Ours follows, as some entries set it only for the server's own use.
+	for _, dir := range append(filepath.SplitList(pathOf(c.Env)), filepath.SplitList(os.Getenv("PATH"))...) {
+		if dir == "" {
+			continue
+		}
+		if path, err := executable(c.Dir, filepath.Join(dir, c.Name)); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf(`command %q not found in PATH; install %s or set "command" to its full path`, c.Name, provider(c.Name))
+}
+
+func executable(dir, path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return exec.LookPath(path)
+}
+
+func pathOf(env []string) (path string) {
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		if name == "PATH" || runtime.GOOS == "windows" && strings.EqualFold(name, "PATH") {
+			path = value
+		}
+	}
+	return path
+}
+
+func provider(command string) string {
+	switch command {
+	case "npx", "npm", "node":
+		return "Node.js"
+	case "uvx", "uv":
+		return "uv"
+	case "docker":
+		return "Docker"
+	}
+	return "it"
+}

@@ -1,0 +1,85 @@
+package process
+
+import (
+	"os/exec"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// group is a job object. Windows ends its processes when the last handle to it
+// closes, which it does for us if we are killed.
+type group struct{ job windows.Handle }
+
+func startGroup(cmd *exec.Cmd) (*group, error) {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	g := &group{job}
+	// Suspended, the command cannot start a child before it is in the job.
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW,
+	}
+	if err := cmd.Start(); err != nil {
+		g.kill()
+		return nil, err
+	}
+	pid := uint32(cmd.Process.Pid)
+	if err = g.adopt(pid); err == nil {
+		err = resume(pid)
+	}
+	if err != nil {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		g.kill()
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *group) adopt(pid uint32) error {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	_, err := windows.SetInformationJobObject(g.job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	if err != nil {
+		return err
+	}
+	handle, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE, false, pid)
+	if err != nil {
+		return err
+	}
+	defer windows.CloseHandle(handle)
+	return windows.AssignProcessToJobObject(g.job, handle)
+}
+
+// resume starts the only thread of a process that was created suspended.
+func resume(pid uint32) error {
+	threads, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPTHREAD, 0)
+	if err != nil {
+		return err
+	}
+	defer windows.CloseHandle(threads)
+	entry := windows.ThreadEntry32{Size: uint32(unsafe.Sizeof(windows.ThreadEntry32{}))}
+	err = windows.Thread32First(threads, &entry)
+	for err == nil && entry.OwnerProcessID != pid {
+		err = windows.Thread32Next(threads, &entry)
+	}
+	if err != nil {
+		return err
+	}
+	thread, err := windows.OpenThread(windows.THREAD_SUSPEND_RESUME, false, entry.ThreadID)
+	if err != nil {
+		return err
+	}
+	defer windows.CloseHandle(thread)
+	_, err = windows.ResumeThread(thread)
+	return err
+}
+
+// Windows has no polite signal for a process without a console; closing its stdin was the request.
+func (g *group) terminate() { _ = windows.TerminateJobObject(g.job, 1) }
+
+func (g *group) kill() { _ = windows.CloseHandle(g.job) }

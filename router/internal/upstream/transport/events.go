@@ -1,0 +1,62 @@
+package transport
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// cursor is where a stream of server-sent events stands, for resuming it.
+type cursor struct {
+	lastID string
+	retry  time.Duration
+}
+
+// events gives each event that has data to deliver, until the stream ends or an event passes the limit.
+func (c *cursor) events(body io.Reader, limit int, deliver func(name string, data []byte)) error {
+	lines := bufio.NewScanner(body)
+	lines.Buffer(nil, limit+len("data: \r\n"))
+	var name, id string
+	var data []byte
+	for lines.Scan() {
+		line := bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		value = bytes.TrimPrefix(value, []byte(" "))
+		switch string(field) {
+		case "event":
+			name = string(value)
+		case "id":
+			id = string(value)
+		case "retry":
+			if ms, err := strconv.ParseUint(string(value), 10, 31); err == nil {
+				c.retry = time.Duration(ms) * time.Millisecond
+			}
+		case "data":
+			if len(data)+len(value) > limit {
+				return &wire.TooLargeError{Limit: limit}
+			}
+			data = append(append(data, value...), '\n')
+		}
+		if len(line) > 0 {
+			continue
+		}
+		if id != "" {
+			c.lastID = id
+		}
+		if data = bytes.TrimSpace(data); len(data) > 0 {
+			deliver(name, data)
+		}
+		name, data = "", nil
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return &wire.TooLargeError{Limit: limit}
+	}
+	return lines.Err()
+}
+
+func isMessage(event string) bool { return event == "" || event == "message" }

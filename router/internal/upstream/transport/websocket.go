@@ -1,0 +1,76 @@
+package transport
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/coder/websocket"
+
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+type socket struct {
+	conn     *websocket.Conn
+	outgoing chan []byte
+	broken   chan struct{}
+	crew     *Crew
+}
+
+// WebSocket speaks a message a frame, under the subprotocol "mcp".
+func WebSocket(ctx context.Context, remote Remote, r Receiver) (Conn, error) {
+	conn, response, err := websocket.Dial(ctx, remote.URL, &websocket.DialOptions{
+		HTTPClient: remote.client(), HTTPHeader: remote.Header, Subprotocols: []string{"mcp"},
+	})
+	switch {
+	case errors.Is(err, ErrDeclined):
+		return nil, withoutURL(err)
+	case err != nil && response != nil && response.StatusCode >= 300:
+		return nil, statusError(response)
+	case err != nil:
+		return nil, unreachable(err)
+	}
+	conn.SetReadLimit(int64(r.MessageBytes))
+	s := &socket{conn: conn, outgoing: make(chan []byte), broken: make(chan struct{}), crew: NewCrew()}
+	s.crew.Go(s.write)
+	s.crew.Go(func() { r.Ended(s.read(r)) })
+	return s, nil
+}
+
+func (s *socket) read(r Receiver) error {
+	for {
+		_, data, err := s.conn.Read(s.crew.Context)
+		if errors.Is(err, websocket.ErrMessageTooBig) {
+			return &wire.TooLargeError{Limit: r.MessageBytes}
+		} else if err != nil {
+			return fmt.Errorf("its socket closed: %w", err)
+		}
+		r.read(bytes.TrimSpace(data), nil)
+	}
+}
+
+// write has a goroutine of its own because a write that is cancelled closes the socket for all.
+func (s *socket) write() {
+	defer close(s.broken)
+	for {
+		select {
+		case data := <-s.outgoing:
+			if s.conn.Write(s.crew.Context, websocket.MessageText, data) != nil {
+				return
+			}
+		case <-s.crew.Context.Done():
+			return
+		}
+	}
+}
+
+func (s *socket) Send(ctx context.Context, m *wire.Message, _ http.Header) error {
+	return handOver(ctx, m.JSON(), s.outgoing, s.broken)
+}
+
+func (s *socket) Close() {
+	s.crew.Stop()
+	_ = s.conn.CloseNow()
+}
