@@ -1,0 +1,4 @@
+package vectors
+
+// Dims is the number of dimensions of every vector.
+const Dims = 192
