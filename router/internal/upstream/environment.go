@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/toolsift/toolsift/router/config"
+	"github.com/toolsift/toolsift/router/internal/child"
 )
 
 // ParentConfigs names the variable that lists, as PATH does, the configs of the
@@ -20,14 +21,13 @@ const basicVariables = "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER 
 
 // environment returns a server's variables. Later entries win.
 func environment(spec config.Server, configPath string) []string {
-	withheld := append([]string{"TOOLSIFT_TOKEN", "TOOLSIFT_ADMIN_TOKEN", "TOOLSIFT_STORE"}, spec.UnsetEnv...)
 	basic := strings.Fields(basicVariables)
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+	env := slices.DeleteFunc(child.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		same := func(other string) bool {
 			return name == other || runtime.GOOS == "windows" && strings.EqualFold(name, other)
 		}
-		return slices.ContainsFunc(withheld, same) || spec.MinimalEnv && !slices.ContainsFunc(basic, same)
+		return slices.ContainsFunc(spec.UnsetEnv, same) || spec.MinimalEnv && !slices.ContainsFunc(basic, same)
 	})
 	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
 		env = append(env, name+"="+spec.Env[name])
