@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"sync"
 	"time"
+
+	"github.com/toolsift/toolsift/router/internal/child"
 )
 
 // The time that a command has to leave after its stdin closes, and again after it is told to.
@@ -30,7 +32,7 @@ type Process struct {
 	Stdout io.Reader
 
 	cmd     *exec.Cmd
-	group   *group
+	group   *child.Group
 	outputs []*os.File
 	exited  chan struct{}
 	// quiet is closed when no process holds stderr any more.
@@ -62,7 +64,7 @@ func Start(c Command) (*Process, error) {
 	p.cmd.Dir, p.cmd.Env = c.Dir, c.Env
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = inR, outW, errW
 	if err = errors.Join(err1, err2, err3); err == nil {
-		p.group, err = startGroup(p.cmd)
+		p.group, err = child.StartGroup(p.cmd)
 	}
 	if err != nil {
 		closeAll(inW, outR, errR)
@@ -88,11 +90,11 @@ func (p *Process) Stop() string {
 	p.stop.Do(func() {
 		p.Stdin.Close()
 		within(grace, p.exited)
-		p.group.terminate()
+		p.group.Terminate()
 		within(grace, p.exited, p.quiet)
 		_ = p.cmd.Process.Kill()
 		<-p.exited
-		p.group.kill()
+		p.group.Kill()
 		within(grace, p.quiet)
 	})
 	return p.cmd.ProcessState.String()

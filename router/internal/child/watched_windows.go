@@ -1,4 +1,4 @@
-package process
+package child
 
 import (
 	"os/exec"
@@ -8,22 +8,23 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// group is a job object. Windows ends its processes when the last handle to it
+// Group is a job object. Windows ends its processes when the last handle to it
 // closes, which it does for us if we are killed.
-type group struct{ job windows.Handle }
+type Group struct{ job windows.Handle }
 
-func startGroup(cmd *exec.Cmd) (*group, error) {
+// StartGroup starts a command in a new Group. Call Kill once in the end, also if the command has exited.
+func StartGroup(cmd *exec.Cmd) (*Group, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	g := &group{job}
+	g := &Group{job}
 	// Suspended, the command cannot start a child before it is in the job.
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW,
 	}
 	if err := cmd.Start(); err != nil {
-		g.kill()
+		g.Kill()
 		return nil, err
 	}
 	pid := uint32(cmd.Process.Pid)
@@ -33,13 +34,13 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 	if err != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
-		g.kill()
+		g.Kill()
 		return nil, err
 	}
 	return g, nil
 }
 
-func (g *group) adopt(pid uint32) error {
+func (g *Group) adopt(pid uint32) error {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err := windows.SetInformationJobObject(g.job, windows.JobObjectExtendedLimitInformation,
@@ -79,7 +80,8 @@ func resume(pid uint32) error {
 	return err
 }
 
-// Windows has no polite signal for a process without a console; closing its stdin was the request.
-func (g *group) terminate() { _ = windows.TerminateJobObject(g.job, 1) }
+// Terminate ends the group's processes: Windows has no polite signal for one without a console.
+func (g *Group) Terminate() { _ = windows.TerminateJobObject(g.job, 1) }
 
-func (g *group) kill() { _ = windows.CloseHandle(g.job) }
+// Kill ends the group's processes, and frees it.
+func (g *Group) Kill() { _ = windows.CloseHandle(g.job) }

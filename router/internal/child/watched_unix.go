@@ -1,6 +1,6 @@
 //go:build unix
 
-package process
+package child
 
 import (
 	"io"
@@ -13,20 +13,22 @@ import (
 // from us and then ends the group. While it lives, the group's ID cannot be reused.
 const watchScript = `trap '' TERM HUP INT; echo; read -r _; kill -TERM 0; kill -CONT 0; sleep 1; kill -KILL 0`
 
-type group struct {
+// Group is a command and its descendants, which end with toolsift even if it is killed.
+type Group struct {
 	id       int
 	watchdog *exec.Cmd
 	// lifeline is kept so that the collector does not close it.
 	lifeline io.Closer
 }
 
-func startGroup(cmd *exec.Cmd) (*group, error) {
-	g := new(group)
+// StartGroup starts a command in a new Group. Call Kill once in the end, also if the command has exited.
+func StartGroup(cmd *exec.Cmd) (*Group, error) {
+	g := new(Group)
 	g.watch()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id}
 	if err := cmd.Start(); err != nil {
 		if g.watchdog != nil {
-			g.kill()
+			g.Kill()
 		}
 		return nil, err
 	}
@@ -37,7 +39,7 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 }
 
 // watch starts the watchdog, if the system has a shell.
-func (g *group) watch() {
+func (g *Group) watch() {
 	shell := exec.Command("/bin/sh", "-c", watchScript, "toolsift-watchdog")
 	shell.Dir, shell.Env = "/", []string{"PATH=/usr/bin:/bin"}
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -52,12 +54,14 @@ func (g *group) watch() {
 	}
 }
 
-func (g *group) terminate() {
+// Terminate asks the group's processes to end.
+func (g *Group) Terminate() {
 	_ = syscall.Kill(-g.id, syscall.SIGTERM)
 	_ = syscall.Kill(-g.id, syscall.SIGCONT)
 }
 
-func (g *group) kill() {
+// Kill ends the group's processes, and frees it.
+func (g *Group) Kill() {
 	_ = syscall.Kill(-g.id, syscall.SIGKILL)
 	if g.watchdog != nil {
 		_ = g.watchdog.Wait()
