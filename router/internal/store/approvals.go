@@ -1,0 +1,214 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The states of an approval.
+const (
+	StatePending  = "pending"
+	StateApproved = "approved"
+	StateRejected = "rejected"
+	StateUsed     = "used"
+	StateExpired  = "expired"
+)
+
+// The scopes of a yes.
+const (
+	ScopeOnce   = "once"
+	ScopeTool   = "tool"
+	ScopeServer = "server"
+)
+
+var (
+	// ErrAnswered says that an approval is no longer waiting: it was answered, or it expired.
+	ErrAnswered = errors.New("no longer waiting")
+	// ErrScope says that an answer's scope is not among the approval's choices.
+	ErrScope = errors.New("not offered for this call")
+)
+
+// Approval is the question whether one call may run, and its answer.
+type Approval struct {
+	ID       string `json:"id"`
+	RecordID string `json:"recordId"`
+	// Caller is the token that a standing answer goes to. Asker alone may use this approval.
+	Caller    string `json:"caller"`
+	Asker     string `json:"-"`
+	ServerKey string `json:"-"`
+	Server    string `json:"server"`
+	Tool      string `json:"tool"`
+	Risk      string `json:"risk"`
+	// Definition is the hash of the tool's definition.
+	Definition  string `json:"-"`
+	Reason      string `json:"reason,omitempty"`
+	RequestHash string `json:"-"`
+	// Arguments are the final ones, masked, for people to read.
+	Arguments string `json:"arguments"`
+	// Rewritten holds the final raw arguments if a hook changed them, until they can no longer run.
+	Rewritten []byte   `json:"-"`
+	Choices   []string `json:"choices"`
+	Approver  string   `json:"approver"`
+
+	State string `json:"state"`
+	// Scope is empty unless the answer was yes.
+	Scope      string    `json:"scope,omitempty"`
+	AnsweredBy string    `json:"answeredBy,omitempty"`
+	Created    time.Time `json:"created"`
+	// Expires moves with the answer, which leaves as long again for its use.
+	Expires time.Time `json:"expires"`
+}
+
+// Answer is a person's answer to an approval.
+type Answer struct {
+	Approve bool
+	// Scope is ScopeOnce if empty.
+	Scope string
+	By    string
+}
+
+const approvalColumns = `id, record_id, caller, asker, server_key, server, tool, risk, definition, reason, request_hash,
+	choices, approver, state, scope, answered_by, created, expires, arguments, rewritten`
+
+const selectApprovals = "SELECT " + approvalColumns + " FROM approvals "
+
+func scanApproval(rows *sql.Rows, a *Approval) error {
+	var choices string
+	err := rows.Scan(&a.ID, &a.RecordID, &a.Caller, &a.Asker, &a.ServerKey, &a.Server, &a.Tool, &a.Risk, &a.Definition, &a.Reason, &a.RequestHash,
+		&choices, &a.Approver, &a.State, &a.Scope, &a.AnsweredBy, (*instant)(&a.Created), (*instant)(&a.Expires), &a.Arguments, &a.Rewritten)
+	a.Choices = strings.Fields(choices)
+	if len(a.Rewritten) == 0 {
+		a.Rewritten = nil
+	}
+	if (a.State == StatePending || a.State == StateApproved) && !time.Now().Before(a.Expires) {
+		a.State, a.Rewritten = StateExpired, nil
+	}
+	return err
+}
+
+func readApproval(q querier, where string, args ...any) (*Approval, error) {
+	a, err := one(q, scanApproval, selectApprovals+where, args...)
+	if err != nil {
+		return nil, err
+	}
+	return &a, nil
+}
+
+// CreateApproval stores a pending approval, filling in an empty ID or Created.
+// Put the waiting record first, so that an early refusal finds it to close.
+func (s *Store) CreateApproval(ctx context.Context, a *Approval) error {
+	a.ID, a.State = cmp.Or(a.ID, NewID()), StatePending
+	if a.Created.IsZero() {
+		a.Created = time.Now()
+	}
+	return s.write(ctx, func(t *tx) error {
+		args := []any{a.ID, a.RecordID, a.Caller, a.Asker, a.ServerKey, a.Server, a.Tool, a.Risk, a.Definition, a.Reason, a.RequestHash,
+			strings.Join(a.Choices, " "), a.Approver, a.State, "", "", nanos(a.Created), nanos(a.Expires), a.Arguments, a.Rewritten}
+		return t.change(Approvals, "INSERT INTO approvals ("+approvalColumns+") VALUES "+marks(len(args)), args...)
+	})
+}
+
+// Approval returns an approval in any state, or ErrNotFound.
+func (s *Store) Approval(ctx context.Context, id string) (*Approval, error) {
+	return readApproval(s.read(ctx), "WHERE id = ?", id)
+}
+
+// OpenApproval returns an asker's newest approval for a request that is neither used nor expired, or ErrNotFound.
+func (s *Store) OpenApproval(ctx context.Context, asker, requestHash string) (*Approval, error) {
+	return readApproval(s.read(ctx), "WHERE request_hash = ? AND asker = ? AND expires > ? AND state NOT IN ('used', 'expired') ORDER BY created DESC LIMIT 1",
+		requestHash, asker, time.Now().UnixNano())
+}
+
+// PendingApprovals returns the approvals that wait for an answer, oldest first.
+func (s *Store) PendingApprovals(ctx context.Context) ([]Approval, error) {
+	return all(s.read(ctx), scanApproval, selectApprovals+"WHERE state = 'pending' AND expires > ? ORDER BY created", time.Now().UnixNano())
+}
+
+// AnswerApproval gives the first answer; a later one gets ErrAnswered. A yes
+// beyond once also leaves a standing answer, and a no closes the waiting record.
+func (s *Store) AnswerApproval(ctx context.Context, id string, answer Answer) error {
+	return s.write(ctx, func(t *tx) error {
+		a, err := readApproval(t.query, "WHERE id = ?", id)
+		if err != nil {
+			return err
+		}
+		if a.State != StatePending {
+			return fmt.Errorf("%w: %s", ErrAnswered, a.fate())
+		}
+		if !answer.Approve {
+			a.State, a.Rewritten = StateRejected, nil
+			err = t.closeRecord(a.RecordID, StatusWaiting, StatusRejected, "rejected by "+answer.By)
+		} else if a.State, a.Scope = StateApproved, cmp.Or(answer.Scope, ScopeOnce); a.Scope != ScopeOnce {
+			if !slices.Contains(a.Choices, a.Scope) {
+				return fmt.Errorf("scope %q is %w, which takes: %s", a.Scope, ErrScope, strings.Join(a.Choices, ", "))
+			}
+			err = t.addStanding(a, answer.By)
+		}
+		if err != nil {
+			return err
+		}
+		return t.change(Approvals, `UPDATE approvals SET state = ?, scope = ?, answered_by = ?, expires = ?, rewritten = ? WHERE id = ?`,
+			a.State, a.Scope, answer.By, nanos(time.Now().Add(a.Expires.Sub(a.Created))), a.Rewritten, id)
+	})
+}
+
+func (a *Approval) fate() string {
+	switch {
+	case a.State == StateExpired:
+		return "it has expired"
+	case a.Scope == "":
+		return "it was rejected by " + a.AnsweredBy
+	}
+	return "it was approved by " + a.AnsweredBy
+}
+
+// UseApproval spends an answer, and returns the approval as it was: approved or
+// rejected. One that is pending, used or expired gives ErrNotFound.
+func (s *Store) UseApproval(ctx context.Context, id string) (a *Approval, err error) {
+	err = s.write(ctx, func(t *tx) error {
+		if a, err = readApproval(t.query, "WHERE id = ?", id); err != nil {
+			return err
+		}
+		if a.State == StateExpired {
+			return ErrNotFound
+		}
+		return t.change(Approvals, `UPDATE approvals SET state = 'used', rewritten = NULL WHERE id = ? AND state IN ('approved', 'rejected') AND expires > ?`,
+			id, time.Now().UnixNano())
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// ExpireApproval ends an approval that is pending, or approved and unused, and
+// closes its record if that is waiting. It leaves any other as it is.
+func (s *Store) ExpireApproval(ctx context.Context, id string) error {
+	return s.write(ctx, func(t *tx) error { return t.expire("id = ?", id) })
+}
+
+const unspent = "state IN ('pending', 'approved') AND "
+
+func (t *tx) expire(where string, arg any) error {
+	recordIDs, err := all(t.query, column[string], "UPDATE approvals SET state = 'expired', rewritten = NULL WHERE "+unspent+where+" RETURNING record_id", arg)
+	for i := 0; i < len(recordIDs) && err == nil; i++ {
+		t.touch(Approvals)
+		err = t.closeRecord(recordIDs[i], StatusWaiting, StatusExpired, "the approval expired")
+	}
+	return err
+}
+
+func (s *Store) expireApprovals(ctx context.Context) error {
+	now := time.Now().UnixNano()
+	due, err := one(s.read(ctx), column[int], "SELECT count(*) FROM approvals WHERE "+unspent+"expires <= ?", now)
+	if err != nil || due == 0 {
+		return err
+	}
+	return s.write(ctx, func(t *tx) error { return t.expire("expires <= ?", now) })
+}

@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+
+	"github.com/pressly/goose/v3"
+)
+
+// formatVersion is the newest format. Version N is made by migrations/N.sql,
+// followed by the database's own migrations/N.<dialect>.sql.
+const formatVersion = 1
+
+//go:embed migrations
+var migrations embed.FS
+
+var errNewer = errors.New("a newer toolsift wrote it")
+
+func (s *Store) migrate(ctx context.Context) error {
+	d := s.backend.dialect()
+	var steps []*goose.Migration
+	for version := int64(1); version <= formatVersion; version++ {
+		steps = append(steps, goose.NewGoMigration(version, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+			return runScripts(ctx, tx, fmt.Sprintf("%d.sql", version), fmt.Sprintf("%d.%s.sql", version, d.name))
+		}}, nil))
+	}
+	provider, err := goose.NewProvider(d.goose, s.db, nil,
+		goose.WithGoMigrations(steps...), goose.WithDisableGlobalRegistry(true), goose.WithTableName("toolsift_format"))
+	if err != nil {
+		return err
+	}
+	// goose would retry for seconds on a file that is no database.
+	if err := s.db.PingContext(ctx); err != nil {
+		return err
+	}
+	found, err := provider.GetDBVersion(ctx)
+	switch {
+	case err != nil:
+		return err
+	case found > formatVersion:
+		return fmt.Errorf("%w (format %d, and this one reads up to %d); upgrade toolsift, or use another store", errNewer, found, formatVersion)
+	case found < formatVersion:
+		_, err = provider.Up(ctx)
+	}
+	return err
+}
+
+func runScripts(ctx context.Context, tx *sql.Tx, names ...string) error {
+	for _, name := range names {
+		script, err := migrations.ReadFile("migrations/" + name)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, string(script)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Definition is a tool as its server lists it now.
+type Definition struct {
+	Name, Hash string
+	JSON       []byte
+}
+
+// Pin is a tool whose definition is no longer the one that was trusted.
+type Pin struct {
+	ID, ServerKey, Server, Tool string
+	Trusted, Current            []byte
+	// CurrentHash is what AcceptPin takes.
+	CurrentHash string
+	Changed     time.Time
+}
+
+// pinPlan is what it takes to bring a server's pins up to date.
+type pinPlan struct {
+	// unseen have no pin, altered differ from it in a new way, and restored agree with it again.
+	unseen, altered, restored []Definition
+	changed                   []string
+}
+
+func planPins(q querier, serverKey string, tools []Definition) (plan pinPlan, err error) {
+	type hashes struct{ trusted, flagged string }
+	pins := map[string]hashes{}
+	err = q.each(func(rows *sql.Rows) error {
+		var id string
+		var h hashes
+		err := rows.Scan(&id, &h.trusted, &h.flagged)
+		pins[id] = h
+		return err
+	}, `SELECT id, hash, new_hash FROM pins WHERE server_key = ?`, serverKey)
+	seen := make(map[string]bool, len(tools))
+	for _, tool := range tools {
+		if seen[tool.Name] {
+			continue
+		}
+		seen[tool.Name] = true
+		switch pin, pinned := pins[digest(serverKey, tool.Name)]; {
+		case !pinned:
+			plan.unseen = append(plan.unseen, tool)
+		case pin.trusted != tool.Hash:
+			plan.changed = append(plan.changed, tool.Name)
+			if pin.flagged != tool.Hash {
+				plan.altered = append(plan.altered, tool)
+			}
+		case pin.flagged != "":
+			plan.restored = append(plan.restored, tool)
+		}
+	}
+	return plan, err
+}
+
+// SyncPins trusts the tools that it sees for the first time, and returns the
+// names of those that differ from their pins. A change ends the tool's standing
+// answers. A pin outlasts its tool, so leaving and coming back hides nothing.
+func (s *Store) SyncPins(ctx context.Context, serverKey, server string, tools []Definition) (changed []string, err error) {
+	plan, err := planPins(s.read(ctx), serverKey, tools)
+	if err != nil || len(plan.unseen)+len(plan.altered)+len(plan.restored) == 0 {
+		return plan.changed, err
+	}
+	err = s.write(ctx, func(t *tx) error {
+		if plan, err = planPins(t.query, serverKey, tools); err != nil {
+			return err
+		}
+		if err := t.trust(serverKey, server, plan.unseen); err != nil {
+			return err
+		}
+		for _, tool := range plan.altered {
+			if err := t.flag(serverKey, tool); err != nil {
+				return err
+			}
+		}
+		for _, tool := range plan.restored {
+			if err := t.change(Pins, `UPDATE pins SET `+unflag+` WHERE id = ?`, digest(serverKey, tool.Name)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return plan.changed, err
+}
+
+const unflag = `new_hash = '', new_definition = NULL, changed = 0`
+
+func (t *tx) trust(serverKey, server string, tools []Definition) error {
+	var args []any
+	for chunk := range slices.Chunk(tools, t.writer.dialect.insertRows) {
+		args = args[:0]
+		for _, tool := range chunk {
+			args = append(args, digest(serverKey, tool.Name), serverKey, server, tool.Name, tool.Hash, tool.JSON)
+		}
+		values := marks(6) + strings.Repeat(","+marks(6), len(chunk)-1)
+		if _, err := t.exec(`INSERT INTO pins (id, server_key, server, tool, hash, definition) VALUES `+values, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tx) flag(serverKey string, tool Definition) error {
+	lapsed, err := t.exec(`DELETE FROM standing WHERE scope = 'tool' AND server_key = ? AND tool = ? AND definition <> ?`, serverKey, tool.Name, tool.Hash)
+	if err != nil {
+		return err
+	}
+	if lapsed > 0 {
+		t.touch(Approvals)
+	}
+	return t.change(Pins, `UPDATE pins SET new_hash = ?, new_definition = ?, changed = ? WHERE id = ?`,
+		tool.Hash, tool.JSON, time.Now().UnixNano(), digest(serverKey, tool.Name))
+}
+
+// Pins returns the tools with a change that has not been accepted.
+func (s *Store) Pins(ctx context.Context) ([]Pin, error) {
+	return all(s.read(ctx), func(rows *sql.Rows, p *Pin) error {
+		return rows.Scan(&p.ID, &p.ServerKey, &p.Server, &p.Tool, &p.Trusted, &p.Current, &p.CurrentHash, (*instant)(&p.Changed))
+	}, `SELECT id, server_key, server, tool, definition, new_definition, new_hash, changed FROM pins WHERE changed > 0 ORDER BY server, tool, id`)
+}
+
+// AcceptPin trusts a changed definition. It returns ErrNotFound if the tool
+// has changed again since hash was read, so that nothing unseen is accepted.
+func (s *Store) AcceptPin(ctx context.Context, id, hash string) error {
+	return s.write(ctx, func(t *tx) error {
+		return t.change(Pins, `UPDATE pins SET hash = new_hash, definition = new_definition, `+unflag+` WHERE id = ? AND changed > 0 AND new_hash = ?`, id, hash)
+	})
+}

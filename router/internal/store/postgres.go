@@ -1,0 +1,156 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+)
+
+const (
+	// The advisory locks with two keys. Those with one key are the instances'.
+	migrationLock = "1953720180, 1"
+	writeLock     = "1953720180, 2"
+
+	// catchUpInterval bounds the wait for a notification that was lost.
+	catchUpInterval = 5 * time.Second
+	redialInterval  = 250 * time.Millisecond
+	// notifyInterval folds the notifications of a busy replica into few reads.
+	notifyInterval = 20 * time.Millisecond
+)
+
+// postgres keeps one connection aside. It listens for other replicas' writes,
+// and holds the advisory lock that shows this process to be alive.
+type postgres struct {
+	config   *pgx.ConnConfig
+	db       *sql.DB
+	instance int64
+	listener *pgx.Conn
+}
+
+func openPostgres(address string) (backend, *sql.DB, error) {
+	// Neither error quotes the address, which may hold a password.
+	const form = "write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded"
+	if !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") {
+		return nil, nil, errors.New("store: the address is not a PostgreSQL URL; " + form + ", or leave it out to use SQLite in the data directory")
+	}
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		return nil, nil, errors.New("store: the PostgreSQL address cannot be read; " + form + ", and check its options and the files that they name")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 5 * time.Second
+	}
+	// A replica that freezes or loses power must give up its locks in seconds.
+	for name, value := range map[string]string{
+		"application_name":                    "toolsift",
+		"idle_in_transaction_session_timeout": "5s",
+		"tcp_keepalives_idle":                 "10",
+		"tcp_keepalives_interval":             "5",
+		"tcp_keepalives_count":                "3",
+	} {
+		if _, set := config.RuntimeParams[name]; !set {
+			config.RuntimeParams[name] = value
+		}
+	}
+	db := stdlib.OpenDB(*config)
+	return &postgres{config: config, db: db}, db, nil
+}
+
+func (b *postgres) dialect() dialect {
+	return dialect{
+		name: "postgres", goose: goose.DialectPostgres,
+		place:  "postgres://" + net.JoinHostPort(b.config.Host, strconv.Itoa(int(b.config.Port))) + "/" + b.config.Database,
+		remedy: "check that PostgreSQL is running there, and that the user may connect and create tables",
+		// One writer at a time, as in SQLite, makes the order of seq the order of commits.
+		begin:  []string{"BEGIN ISOLATION LEVEL READ COMMITTED", "SELECT pg_advisory_xact_lock(" + writeLock + ")"},
+		notify: "NOTIFY toolsift", insertRows: 32, remote: true,
+	}
+}
+
+func (b *postgres) exclusively(ctx context.Context, f func() error) error {
+	conn, err := pgx.ConnectConfig(ctx, b.config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, "SELECT pg_advisory_lock("+migrationLock+")"); err != nil {
+		return err
+	}
+	return f()
+}
+
+func (b *postgres) join(ctx context.Context, instance int64) error {
+	b.instance = instance
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	conn, err := pgx.ConnectConfig(ctx, b.config)
+	if err != nil {
+		return err
+	}
+	if _, err := conn.Exec(ctx, fmt.Sprintf("SELECT pg_advisory_lock_shared(%d); LISTEN toolsift", instance)); err != nil {
+		conn.Close(ctx)
+		return err
+	}
+	b.listener = conn
+	return nil
+}
+
+// gone gives the replicas time to take their locks again after PostgreSQL restarts.
+func (b *postgres) gone(ctx context.Context, instance int64) (gone bool, err error) {
+	err = b.db.QueryRowContext(ctx,
+		`SELECT pg_postmaster_start_time() < now() - interval '5 seconds' AND pg_try_advisory_xact_lock($1)`, instance).Scan(&gone)
+	return gone, err
+}
+
+func (b *postgres) await(ctx context.Context) {
+	if b.listener == nil {
+		pause(ctx, redialInterval)
+		// Whether or not this works, the caller reads what it missed and comes back.
+		_ = b.join(ctx, b.instance)
+		return
+	}
+	if !b.notified(ctx, catchUpInterval) {
+		b.checkListener(ctx)
+		return
+	}
+	burst, cancel := context.WithTimeout(ctx, notifyInterval)
+	defer cancel()
+	for burst.Err() == nil && b.notified(burst, notifyInterval) {
+		continue
+	}
+}
+
+func (b *postgres) notified(ctx context.Context, within time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	_, err := b.listener.WaitForNotification(ctx)
+	return err == nil
+}
+
+// checkListener tells a quiet connection from a dead one.
+func (b *postgres) checkListener(ctx context.Context) {
+	if ctx.Err() != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	if b.listener.Ping(ctx) != nil {
+		b.close()
+	}
+}
+
+func (b *postgres) close() {
+	if b.listener != nil {
+		b.listener.Close(context.Background())
+		b.listener = nil
+	}
+}

@@ -1,0 +1,184 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// The kinds of record.
+const (
+	KindSearch   = "search"
+	KindDescribe = "describe"
+	KindCall     = "call"
+)
+
+// The statuses of a record. The first three are unfinished.
+const (
+	StatusRunning       = "running"
+	StatusWaiting       = "waiting" // for an approval
+	StatusInputRequired = "input_required"
+	StatusOK            = "ok"
+	StatusError         = "error"
+	StatusDenied        = "denied"
+	StatusInvalid       = "invalid"
+	StatusBlocked       = "blocked"
+	StatusRejected      = "rejected"
+	StatusExpired       = "expired"
+	StatusCancelled     = "cancelled"
+	StatusUnknown       = "unknown"     // it may or may not have run
+	StatusInterrupted   = "interrupted" // it was running when its process died
+)
+
+// Kinds lists the kinds of record. Summaries store a place in it, so it grows only at its end.
+func Kinds() []string { return []string{KindSearch, KindDescribe, KindCall} }
+
+// Statuses lists the statuses. Summaries store a place in it, so it grows only at its end.
+func Statuses() []string {
+	return []string{
+		StatusRunning, StatusWaiting, StatusInputRequired, StatusOK, StatusError, StatusDenied, StatusInvalid,
+		StatusBlocked, StatusRejected, StatusExpired, StatusCancelled, StatusUnknown, StatusInterrupted,
+	}
+}
+
+// Risks lists the risks of tools. Summaries store a place in it, so it grows only at its end.
+func Risks() []string { return []string{"read", "write", "destructive", "exec", "billing"} }
+
+// Record is one search, describe or call. Its JSON gives durations as "durationMs".
+type Record struct {
+	ID string `json:"id"`
+	// Seq rises with each write, in the order of commits. It is set in records that are read.
+	Seq    int64     `json:"seq"`
+	Time   time.Time `json:"time"`
+	Kind   string    `json:"kind"`
+	Status string    `json:"status"`
+	Server string    `json:"server"`
+	Tool   string    `json:"tool"`
+	Risk   string    `json:"risk,omitempty"`
+
+	// Caller is the token's name, Client the session, and Face the way in.
+	Caller  string `json:"caller,omitempty"`
+	Client  string `json:"client,omitempty"`
+	Face    string `json:"face,omitempty"`
+	Bridged bool   `json:"bridged,omitempty"`
+
+	Query     string   `json:"query,omitempty"`
+	Hits      []string `json:"hits,omitempty"`
+	Confident bool     `json:"confident,omitempty"`
+	// SearchID is the search that led here.
+	SearchID string `json:"searchId,omitempty"`
+
+	// Arguments and Result are masked and may be cut short. The byte counts are of the whole.
+	Arguments     string `json:"arguments,omitempty"`
+	Result        string `json:"result,omitempty"`
+	ArgumentBytes int    `json:"argumentBytes"`
+	ResultBytes   int    `json:"resultBytes"`
+
+	Error      string        `json:"error,omitempty"`
+	Rule       string        `json:"rule,omitempty"`
+	ApprovalID string        `json:"approvalId,omitempty"`
+	Hooks      []HookRun     `json:"hooks,omitempty"`
+	Stages     []Stage       `json:"stages,omitempty"`
+	Duration   time.Duration `json:"-"`
+}
+
+// HookRun is what one hook made of a call.
+type HookRun struct {
+	Name     string        `json:"name"`
+	Event    string        `json:"event"`
+	Decision string        `json:"decision,omitempty"`
+	Reason   string        `json:"reason,omitempty"`
+	Duration time.Duration `json:"duration"`
+}
+
+// Stage is the time that a call spent in one part of its path.
+type Stage struct {
+	Name     string        `json:"name"`
+	Duration time.Duration `json:"duration"`
+}
+
+// MarshalJSON gives the form that users see, with durations in milliseconds.
+func (r Record) MarshalJSON() ([]byte, error) {
+	type fields Record
+	type step struct {
+		HookRun
+		Event      string    `json:"event,omitempty"`
+		Hidden     *struct{} `json:"duration,omitempty"`
+		DurationMs float64   `json:"durationMs"`
+	}
+	milliseconds := func(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+	shown := struct {
+		fields
+		Hooks      []step  `json:"hooks,omitempty"`
+		Stages     []step  `json:"stages,omitempty"`
+		DurationMs float64 `json:"durationMs"`
+	}{fields: fields(r), DurationMs: milliseconds(r.Duration)}
+	for _, run := range r.Hooks {
+		shown.Hooks = append(shown.Hooks, step{HookRun: run, Event: run.Event, DurationMs: milliseconds(run.Duration)})
+	}
+	for _, stage := range r.Stages {
+		shown.Stages = append(shown.Stages, step{HookRun: HookRun{Name: stage.Name}, DurationMs: milliseconds(stage.Duration)})
+	}
+	return json.Marshal(shown)
+}
+
+// detail holds, in one column, the fields that nothing filters or counts by.
+type detail struct {
+	Face          string    `json:"face,omitempty"`
+	Bridged       bool      `json:"bridged,omitempty"`
+	Hits          []string  `json:"hits,omitempty"`
+	ArgumentBytes int       `json:"argumentBytes,omitempty"`
+	Error         string    `json:"error,omitempty"`
+	Rule          string    `json:"rule,omitempty"`
+	ApprovalID    string    `json:"approvalId,omitempty"`
+	Hooks         []HookRun `json:"hooks,omitempty"`
+	Stages        []Stage   `json:"stages,omitempty"`
+}
+
+const (
+	// recordColumns follow seq, instance and size in a row.
+	recordColumns = "id, time, kind, status, caller, client, server, tool, risk, search_id, confident, duration, result_bytes, query, detail, arguments, result"
+	selectRecords = "SELECT seq, " + recordColumns + " FROM records "
+	// rowOverhead stands for a row's numbers, and its share of the index and the summaries.
+	rowOverhead = 140
+)
+
+// row is a record as the values of its columns, copied so that the caller may go on changing it.
+type row struct {
+	id      string
+	running bool
+	size    int
+	values  []any
+}
+
+func (r *Record) row() row {
+	// Nothing in a detail can fail to encode.
+	encoded, _ := json.Marshal(detail{r.Face, r.Bridged, r.Hits, r.ArgumentBytes, r.Error, r.Rule, r.ApprovalID, r.Hooks, r.Stages})
+	out := row{id: r.ID, running: r.Status == StatusRunning, size: rowOverhead, values: []any{
+		r.ID, r.Time.UnixNano(), r.Kind, r.Status, r.Caller, r.Client, r.Server, r.Tool, r.Risk, r.SearchID,
+		r.Confident, int64(r.Duration), int64(r.ResultBytes), r.Query, string(encoded), r.Arguments, r.Result,
+	}}
+	for _, value := range out.values {
+		if text, ok := value.(string); ok {
+			out.size += len(text)
+		}
+	}
+	return out
+}
+
+func scanRecord(rows *sql.Rows, r *Record) error {
+	var encoded sql.RawBytes
+	err := rows.Scan(&r.Seq, &r.ID, (*instant)(&r.Time), &r.Kind, &r.Status, &r.Caller, &r.Client, &r.Server, &r.Tool, &r.Risk, &r.SearchID,
+		&r.Confident, (*int64)(&r.Duration), &r.ResultBytes, &r.Query, &encoded, &r.Arguments, &r.Result)
+	if err != nil {
+		return err
+	}
+	var d detail
+	if err := json.Unmarshal(encoded, &d); err != nil {
+		return fmt.Errorf("record %s is damaged: %w", r.ID, err)
+	}
+	r.Face, r.Bridged, r.Hits, r.ArgumentBytes = d.Face, d.Bridged, d.Hits, d.ArgumentBytes
+	r.Error, r.Rule, r.ApprovalID, r.Hooks, r.Stages = d.Error, d.Rule, d.ApprovalID, d.Hooks, d.Stages
+	return nil
+}

@@ -1,0 +1,118 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // the "sqlite" driver
+)
+
+// pollInterval is how soon a process sees another's write: SQLite cannot notify.
+const pollInterval = 100 * time.Millisecond
+
+// sqlite shows that a process is alive by a lock on a file, which the system
+// drops however the process ends and keeps while the machine sleeps.
+type sqlite struct {
+	path, locks string
+	alive       *flock.Flock
+}
+
+func openSQLite(dataDir string) (backend, *sql.DB, error) {
+	if dataDir == "" {
+		return nil, nil, errors.New("store: no data directory; give one with --data-dir")
+	}
+	dataDir, err := filepath.Abs(dataDir)
+	if err != nil {
+		return nil, nil, err
+	}
+	b := &sqlite{path: filepath.Join(dataDir, "toolsift.db"), locks: filepath.Join(dataDir, "locks")}
+	if err := os.MkdirAll(b.locks, 0o700); err != nil {
+		return nil, nil, unusableDataDir(dataDir, err)
+	}
+	address := url.URL{
+		Scheme: "file",
+		Path:   "/" + strings.TrimPrefix(filepath.ToSlash(b.path), "/"),
+		RawQuery: url.Values{"_pragma": {
+			fmt.Sprintf("busy_timeout(%d)", writeTimeout.Milliseconds()),
+			"journal_mode(WAL)", "synchronous(NORMAL)", "temp_store(MEMORY)",
+			"journal_size_limit(33554432)", "secure_delete(FAST)",
+		}}.Encode(),
+	}
+	db, err := sql.Open("sqlite", address.String())
+	if err != nil {
+		return nil, nil, err
+	}
+	return b, db, nil
+}
+
+func unusableDataDir(dir string, err error) error {
+	return fmt.Errorf("data directory %s: %w; give --data-dir a folder that you can write to", dir, err)
+}
+
+func (b *sqlite) dialect() dialect {
+	return dialect{
+		name: "sqlite", goose: goose.DialectSQLite3, place: b.path,
+		remedy: "check that it can be written and the disk has room, or move it away to start an empty store",
+		begin:  []string{"BEGIN IMMEDIATE"}, insertRows: 1,
+	}
+}
+
+func (b *sqlite) exclusively(ctx context.Context, f func() error) error {
+	lock := flock.New(filepath.Join(b.locks, "open"))
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	// SQLite gives its side files the mode of this one. An existing file is
+	// not opened here: closing it would drop this process's POSIX locks on it.
+	file, err := os.OpenFile(b.path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return f()
+}
+
+func (b *sqlite) lockOf(instance int64) *flock.Flock {
+	return flock.New(filepath.Join(b.locks, strconv.FormatInt(instance, 16)))
+}
+
+func (b *sqlite) join(_ context.Context, instance int64) error {
+	b.alive = b.lockOf(instance)
+	return b.alive.Lock()
+}
+
+func (b *sqlite) gone(_ context.Context, instance int64) (bool, error) {
+	lock := b.lockOf(instance)
+	free, err := lock.TryRLock()
+	if free {
+		removeLock(lock)
+	}
+	return free, err
+}
+
+func removeLock(lock *flock.Flock) {
+	lock.Close()
+	os.Remove(lock.Path())
+}
+
+func (b *sqlite) await(ctx context.Context) { pause(ctx, pollInterval) }
+
+func (b *sqlite) close() {
+	if b.alive != nil {
+		removeLock(b.alive)
+	}
+}

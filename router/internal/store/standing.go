@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// Standing is an answer of "always", given for one token.
+type Standing struct {
+	ID     string `json:"id"`
+	Caller string `json:"caller"`
+	// ServerKey tells apart two servers of one name.
+	ServerKey string `json:"serverKey"`
+	Server    string `json:"server"`
+	// Scope is ScopeTool, or ScopeServer with an empty Tool.
+	Scope      string    `json:"scope"`
+	Tool       string    `json:"tool,omitempty"`
+	AnsweredBy string    `json:"answeredBy"`
+	Created    time.Time `json:"created"`
+}
+
+// standingID cleans its names, since an approval's have been through the database.
+func standingID(caller, serverKey, scope, tool string) string {
+	return digest(clean(caller), clean(serverKey), scope, clean(tool))
+}
+
+func (t *tx) addStanding(a *Approval, by string) error {
+	tool, definition := a.Tool, a.Definition
+	if a.Scope == ScopeServer {
+		tool, definition = "", ""
+	}
+	return t.change(Approvals, `INSERT INTO standing VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+		definition = excluded.definition, answered_by = excluded.answered_by, created = excluded.created`,
+		standingID(a.Caller, a.ServerKey, a.Scope, tool), a.Caller, a.ServerKey, a.Server, a.Scope, tool, definition, by, time.Now().UnixNano())
+}
+
+// HasStanding reports whether a standing answer covers a call. One for the tool
+// holds for the definition that it was given for. One for the server does not
+// cover a grave tool, nor a definition other than the pinned one.
+func (s *Store) HasStanding(ctx context.Context, caller, serverKey, tool, definitionHash string, grave bool) (bool, error) {
+	forServer := ""
+	if !grave {
+		forServer = standingID(caller, serverKey, ScopeServer, "")
+	}
+	count, err := one(s.read(ctx), column[int], `SELECT count(*) FROM standing WHERE (id = ? AND definition = ?)
+		OR (id = ? AND NOT EXISTS (SELECT 1 FROM pins WHERE pins.id = ? AND hash <> ?))`,
+		standingID(caller, serverKey, ScopeTool, tool), definitionHash, forServer, digest(serverKey, tool), definitionHash)
+	return count > 0, err
+}
+
+// StandingAnswers returns every standing answer.
+func (s *Store) StandingAnswers(ctx context.Context) ([]Standing, error) {
+	return all(s.read(ctx), func(rows *sql.Rows, a *Standing) error {
+		return rows.Scan(&a.ID, &a.Caller, &a.ServerKey, &a.Server, &a.Scope, &a.Tool, &a.AnsweredBy, (*instant)(&a.Created))
+	}, `SELECT id, caller, server_key, server, scope, tool, answered_by, created FROM standing ORDER BY caller, server, tool, id`)
+}
+
+// RevokeStanding removes a standing answer, or returns ErrNotFound.
+func (s *Store) RevokeStanding(ctx context.Context, id string) error {
+	return s.write(ctx, func(t *tx) error { return t.change(Approvals, `DELETE FROM standing WHERE id = ?`, id) })
+}

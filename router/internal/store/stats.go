@@ -1,0 +1,237 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"math/bits"
+	"slices"
+	"time"
+)
+
+const (
+	maxBuckets = 1000
+	topRows    = 20
+)
+
+// Stats is the activity of a span of time.
+type Stats struct {
+	Counts
+	// Buckets cut the span into equal parts, oldest first.
+	Buckets []Bucket
+	// Tools holds the 20 tools that were called most, and Misses the 20 commonest searches that found nothing good.
+	Tools  []ToolStats
+	Misses []Miss
+}
+
+// Counts sums up records.
+type Counts struct {
+	// Calls counts them all. Errors are those that ended as error, unknown or
+	// interrupted, and Refused as denied, invalid, blocked, rejected or expired.
+	Calls, Errors, Refused int
+	// Missed counts the searches that found nothing good.
+	Searches, Missed, Describes int
+	// SearchBytes and DescribeBytes are the size of the answers.
+	SearchBytes, DescribeBytes int64
+	// P50, P95 and P99 are the durations, to within 2%, of the calls that ended as ok or error.
+	P50, P95, P99 time.Duration
+}
+
+// Bucket is the part of a span that begins at Start.
+type Bucket struct {
+	Start time.Time
+	Counts
+}
+
+// ToolStats sums up one tool's calls. Mean is the duration of those that ended as ok or error.
+type ToolStats struct {
+	Server, Tool  string
+	Calls, Errors int
+	Mean          time.Duration
+}
+
+// Miss is a query that found nothing good.
+type Miss struct {
+	Query string
+	Count int
+	Last  time.Time
+}
+
+// Stats sums up the records from since to just before until, in 1 to 1,000 buckets.
+func (s *Store) Stats(ctx context.Context, since, until time.Time, buckets int) (stats Stats, err error) {
+	if !since.Before(until) || buckets < 1 || buckets > maxBuckets {
+		return stats, errors.New("statistics need a span that ends after it starts, in 1 to 1,000 buckets")
+	}
+	t := newTally(nanos(since), nanos(until), buckets)
+	err = s.snapshot(ctx, func(q querier) error {
+		blocks, err := summaries(q)
+		if err != nil {
+			return err
+		}
+		blocks = slices.DeleteFunc(blocks, func(b summary) bool { return b.latest < t.since || b.earliest >= t.until })
+		if err := scanBlocks(q, blocks, t.add); err != nil {
+			return err
+		}
+		stats.Counts, stats.Buckets = t.counts()
+		err = top(q, t.tools, func(g *group, r *Record) {
+			mean := time.Duration(g.micros/max(g.timed, 1)) * time.Microsecond
+			stats.Tools = append(stats.Tools, ToolStats{r.Server, r.Tool, g.count, g.errors, mean})
+		})
+		if err != nil {
+			return err
+		}
+		return top(q, t.misses, func(g *group, r *Record) { stats.Misses = append(stats.Misses, Miss{r.Query, g.count, r.Time}) })
+	})
+	return stats, err
+}
+
+type tally struct {
+	since, until  int64
+	width         uint64
+	buckets       []bucketTally
+	tools, misses groups
+}
+
+type bucketTally struct {
+	Counts
+	durations histogram
+}
+
+// groups are keyed by checksums. A group's newest record supplies its name.
+type groups map[uint64]*group
+
+type group struct {
+	count, errors int
+	timed, micros int64
+	newest        position
+}
+
+func (gs groups) add(key uint64, p position) *group {
+	g := gs[key]
+	if g == nil {
+		g = &group{newest: p}
+		gs[key] = g
+	} else if p.time > g.newest.time {
+		g.newest = p
+	}
+	g.count++
+	return g
+}
+
+// top visits the largest groups, in order, each with its newest record.
+func top(q querier, gs groups, visit func(*group, *Record)) error {
+	largest := slices.SortedFunc(maps.Values(gs), func(a, b *group) int {
+		return cmp.Or(cmp.Compare(b.count, a.count), b.newest.compare(a.newest))
+	})
+	for _, g := range largest[:min(len(largest), topRows)] {
+		r, err := one(q, scanRecord, selectRecords+"WHERE seq = ?", g.newest.seq)
+		if err != nil {
+			return err
+		}
+		visit(g, &r)
+	}
+	return nil
+}
+
+func newTally(since, until int64, buckets int) *tally {
+	width := (uint64(until-since)-1)/uint64(buckets) + 1
+	return &tally{since, until, max(width, 1), make([]bucketTally, buckets), groups{}, groups{}}
+}
+
+func (t *tally) add(block int64, entries []byte) {
+	kinds, statuses := byCode(Kinds()), byCode(Statuses())
+	for ; len(entries) >= entryBytes; entries = entries[entryBytes:] {
+		e := entry(entries)
+		p := position{e.time(), e.seq(block)}
+		if p.time < t.since || p.time >= t.until {
+			continue
+		}
+		b := &t.buckets[uint64(p.time-t.since)/t.width]
+		switch status := statuses[e[atStatus]]; kinds[e[atKind]] {
+		case KindSearch:
+			b.Searches++
+			b.SearchBytes += int64(e.word(atBytes))
+			// An empty query browses, and so cannot miss.
+			if e[atConfident] == 0 && status == StatusOK && e.word(atQuery) != 0 {
+				b.Missed++
+				t.misses.add(uint64(e.word(atQuery)), p)
+			}
+		case KindDescribe:
+			b.Describes++
+			b.DescribeBytes += int64(e.word(atBytes))
+		case KindCall:
+			b.addCall(e, status, t.tools.add(uint64(e.word(atServer))<<32|uint64(e.word(atTool)), p))
+		}
+	}
+}
+
+// byCode undoes code.
+func byCode(names []string) (table [256]string) {
+	copy(table[2:], names)
+	return table
+}
+
+func (b *bucketTally) addCall(e entry, status string, tool *group) {
+	b.Calls++
+	switch status {
+	case StatusError, StatusUnknown, StatusInterrupted:
+		b.Errors++
+		tool.errors++
+	case StatusDenied, StatusInvalid, StatusBlocked, StatusRejected, StatusExpired:
+		b.Refused++
+	}
+	if status == StatusOK || status == StatusError {
+		b.durations.add(e.word(atMicros))
+		tool.timed++
+		tool.micros += int64(e.word(atMicros))
+	}
+}
+
+func (t *tally) counts() (Counts, []Bucket) {
+	var total bucketTally
+	buckets := make([]Bucket, len(t.buckets))
+	for i := range t.buckets {
+		b := &t.buckets[i]
+		buckets[i] = Bucket{time.Unix(0, t.since+int64(uint64(i)*t.width)), b.finish()}
+		total.Calls += b.Calls
+		total.Errors += b.Errors
+		total.Refused += b.Refused
+		total.Searches += b.Searches
+		total.Missed += b.Missed
+		total.Describes += b.Describes
+		total.SearchBytes += b.SearchBytes
+		total.DescribeBytes += b.DescribeBytes
+		for bin, count := range b.durations {
+			total.durations[bin] += count
+		}
+	}
+	return total.finish(), buckets
+}
+
+func (b *bucketTally) finish() Counts {
+	b.P50, b.P95, b.P99 = b.durations.percentile(50), b.durations.percentile(95), b.durations.percentile(99)
+	return b.Counts
+}
+
+// histogram counts microseconds in 32 bins for each power of two.
+type histogram [28 * 32]uint32
+
+func (h *histogram) add(micros uint32) {
+	shift := max(bits.Len32(micros)-6, 0)
+	h[shift*32+int(micros>>shift)]++
+}
+
+func (h *histogram) percentile(percent int64) time.Duration {
+	var total, seen int64
+	for _, count := range h {
+		total += int64(count)
+	}
+	for bin, count := range h {
+		if seen += int64(count); seen*100 >= total*percent {
+			shift := max(bin/32-1, 0)
+			return time.Duration(int64(bin-shift*32)<<shift+1<<shift/2) * time.Microsecond
+		}
+	}
+	return 0
+}

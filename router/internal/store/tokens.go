@@ -1,0 +1,78 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Token is a named client token. Only the hash of its secret is stored.
+type Token struct {
+	Name    string    `json:"name"`
+	Profile string    `json:"profile"`
+	Created time.Time `json:"created"`
+}
+
+const selectTokens = `SELECT name, profile, created FROM tokens `
+
+func scanToken(rows *sql.Rows, t *Token) error {
+	return rows.Scan(&t.Name, &t.Profile, (*instant)(&t.Created))
+}
+
+func checkTokenName(name string) error {
+	if !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`).MatchString(name) {
+		return fmt.Errorf("token name %.80q: use 1 to 64 letters, digits and . _ @ -, starting with a letter or digit", name)
+	}
+	if slices.Contains([]string{"default", "admin", "cli", "stdio", "dashboard"}, strings.ToLower(name)) {
+		return fmt.Errorf("token name %q is kept for toolsift's own callers; choose another", name)
+	}
+	return nil
+}
+
+// CreateToken makes a token and returns its secret, which cannot be read again.
+func (s *Store) CreateToken(ctx context.Context, name, profile string) (secret string, err error) {
+	if err := checkTokenName(name); err != nil {
+		return "", err
+	}
+	secret = newSecret(clientPrefix)
+	err = s.write(ctx, func(t *tx) error {
+		return t.change(Tokens, `INSERT INTO tokens VALUES (?, ?, ?, ?) ON CONFLICT (name) DO NOTHING`, name, HashSecret(secret), profile, time.Now().UnixNano())
+	})
+	if errors.Is(err, ErrNotFound) {
+		err = fmt.Errorf("token %q exists already; revoke it first, or choose another name", name)
+	}
+	if err != nil {
+		return "", err
+	}
+	return secret, nil
+}
+
+// TokenBySecret returns the token that has a secret, or ErrNotFound.
+func (s *Store) TokenBySecret(ctx context.Context, secret string) (Token, error) {
+	return one(s.read(ctx), scanToken, selectTokens+`WHERE hash = ?`, HashSecret(secret))
+}
+
+// Tokens returns the tokens by name.
+func (s *Store) Tokens(ctx context.Context) ([]Token, error) {
+	return all(s.read(ctx), scanToken, selectTokens+`ORDER BY name`)
+}
+
+// RevokeToken removes a token, or returns ErrNotFound. Its approvals and
+// standing answers go too, so that a new token of that name inherits none.
+func (s *Store) RevokeToken(ctx context.Context, name string) error {
+	return s.write(ctx, func(t *tx) error {
+		if err := t.change(Tokens, `DELETE FROM tokens WHERE name = ?`, name); err != nil {
+			return err
+		}
+		if _, err := t.exec(`DELETE FROM standing WHERE caller = ?`, name); err != nil {
+			return err
+		}
+		t.touch(Approvals)
+		return t.expire("caller = ?", name)
+	})
+}

@@ -1,0 +1,195 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// writeTimeout bounds the wait for a store that is locked or does not answer.
+const writeTimeout = 10 * time.Second
+
+// writer is the one connection that this process writes on. It begins and
+// commits by hand, since a sql.Tx costs a goroutine and prepares statements anew.
+type writer struct {
+	db      *sql.DB
+	dialect dialect
+	// turn guards the rest.
+	turn       chan struct{}
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+	upserts    []string
+	closed     bool
+}
+
+func (w *writer) init(db *sql.DB, d dialect) {
+	w.db, w.dialect, w.turn = db, d, make(chan struct{}, 1)
+}
+
+// tx is a transaction during which no other process writes.
+type tx struct {
+	ctx     context.Context
+	writer  *writer
+	touched []Topic
+}
+
+// write commits what f does, or none of it. Once begun it is not cancelled, so
+// that a caller who gives up is not left in doubt about the outcome.
+func (s *Store) write(ctx context.Context, f func(*tx) error) error {
+	w := &s.writer
+	select {
+	case w.turn <- struct{}{}:
+		defer func() { <-w.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if w.closed {
+		return ErrClosed
+	}
+	t := &tx{ctx: context.Background(), writer: w}
+	if w.dialect.remote {
+		var cancel context.CancelFunc
+		t.ctx, cancel = context.WithTimeout(t.ctx, writeTimeout)
+		defer cancel()
+	}
+	if err := t.begin(); err != nil {
+		return fmt.Errorf("store %s cannot be written: %w", w.dialect.place, err)
+	}
+	err := f(t)
+	if err == nil {
+		err = t.commit()
+	}
+	if err != nil {
+		if _, failed := t.exec("ROLLBACK"); failed != nil {
+			w.disconnect()
+		}
+		return err
+	}
+	s.watchers.wake(t.touched...)
+	return nil
+}
+
+// begin passes over the connections that died while they were idle.
+func (t *tx) begin() (err error) {
+	w := t.writer
+	for tries := 0; ; tries++ {
+		if w.conn == nil {
+			if w.conn, err = w.db.Conn(t.ctx); err != nil {
+				return err
+			}
+			w.statements = map[string]*sql.Stmt{}
+		}
+		for _, statement := range w.dialect.begin {
+			if _, err = t.exec(statement); err != nil {
+				break
+			}
+		}
+		if err == nil {
+			return nil
+		}
+		w.disconnect()
+		if !w.dialect.remote || tries == idleConnections+1 {
+			return err
+		}
+	}
+}
+
+func (t *tx) commit() error {
+	for _, topic := range t.touched {
+		if topic == Records {
+			continue // its version is the last seq
+		}
+		if _, err := t.exec(`UPDATE topics SET version = version + 1 WHERE name = ?`, string(topic)); err != nil {
+			return err
+		}
+	}
+	if notify := t.writer.dialect.notify; notify != "" && len(t.touched) > 0 {
+		if _, err := t.exec(notify); err != nil {
+			return err
+		}
+	}
+	_, err := t.exec("COMMIT")
+	return err
+}
+
+// touch has the topic's watchers woken, in every process, if the transaction commits.
+func (t *tx) touch(topic Topic) {
+	if !slices.Contains(t.touched, topic) {
+		t.touched = append(t.touched, topic)
+	}
+}
+
+// prepared keeps every statement for the connection's life, so queries must come from a small set.
+func (t *tx) prepared(query string) (*sql.Stmt, error) {
+	w := t.writer
+	if statement := w.statements[query]; statement != nil {
+		return statement, nil
+	}
+	statement, err := w.conn.PrepareContext(t.ctx, w.dialect.spell(query))
+	if err == nil {
+		w.statements[query] = statement
+	}
+	return statement, err
+}
+
+// exec returns the number of rows that the statement changed.
+func (t *tx) exec(query string, args ...any) (int64, error) {
+	statement, err := t.prepared(query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := statement.ExecContext(t.ctx, cleanAll(args)...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// change is exec for a statement that must find a row, and touches the topic.
+func (t *tx) change(topic Topic, query string, args ...any) error {
+	changed, err := t.exec(query, args...)
+	if err == nil && changed == 0 {
+		return ErrNotFound
+	}
+	t.touch(topic)
+	return err
+}
+
+func (t *tx) query(query string, args ...any) (*sql.Rows, error) {
+	statement, err := t.prepared(query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.QueryContext(t.ctx, cleanAll(args)...)
+}
+
+// exec writes with a single statement.
+func (s *Store) exec(ctx context.Context, query string, args ...any) error {
+	return s.write(ctx, func(t *tx) error {
+		_, err := t.exec(query, args...)
+		return err
+	})
+}
+
+// disconnect discards the connection, which may be in a transaction and so cannot go back to the pool.
+func (w *writer) disconnect() {
+	if w.conn == nil {
+		return
+	}
+	for _, statement := range w.statements {
+		statement.Close()
+	}
+	_ = w.conn.Raw(func(any) error { return driver.ErrBadConn })
+	w.conn.Close()
+	w.conn, w.statements = nil, nil
+}
+
+func (w *writer) close() {
+	w.turn <- struct{}{}
+	w.disconnect()
+	w.closed = true
+	<-w.turn
+}
