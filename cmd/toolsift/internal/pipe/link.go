@@ -1,0 +1,140 @@
+package pipe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+)
+
+const (
+	dialTimeout  = 10 * time.Second
+	firstBackoff = 100 * time.Millisecond
+	lastBackoff  = 2 * time.Second
+)
+
+// socketURL takes the relay's address, or that of its /mcp or /ws.
+func socketURL(o Options) (*url.URL, error) {
+	written := o.URL
+	if !strings.Contains(written, "://") {
+		written = "ws://" + written
+	}
+	address, err := url.Parse(written)
+	if err == nil {
+		address.Scheme = map[string]string{"http": "ws", "ws": "ws", "https": "wss", "wss": "wss"}[address.Scheme]
+	}
+	if err != nil || address.Scheme == "" || address.Host == "" {
+		return nil, errors.New("the relay's URL is not an address; write one such as http://127.0.0.1:7437")
+	}
+	if address.User != nil || address.Query().Has("token") {
+		return nil, errors.New("the relay's URL must hold no credential; put the token in TOOLSIFT_TOKEN")
+	}
+	path := strings.TrimSuffix(address.Path, "/")
+	address.Path = strings.TrimSuffix(strings.TrimSuffix(path, "/mcp"), "/ws") + "/ws"
+	query := address.Query()
+	if o.Mode != "" {
+		query.Set("mode", o.Mode)
+	}
+	if o.ContextWindow != 0 {
+		query.Set("contextWindow", strconv.Itoa(o.ContextWindow))
+	}
+	address.RawQuery = query.Encode()
+	return address, nil
+}
+
+// event is news of the connection. Exactly one field is set.
+type event struct {
+	// opened takes the messages for a new connection. One that it has taken may have reached the relay.
+	opened   chan<- []byte
+	received []byte
+	// lost ends a connection, or an attempt at one. refused ends all attempts.
+	lost, refused error
+}
+
+// keepConnected dials until ctx ends, and again whenever the connection is lost.
+func keepConnected(ctx context.Context, address *url.URL, token string, events chan<- event) {
+	tell := func(e event) {
+		select {
+		case events <- e:
+		case <-ctx.Done():
+		}
+	}
+	for backoff, first := firstBackoff, true; ctx.Err() == nil; backoff = min(2*backoff, lastBackoff) {
+		conn, status, err := dial(ctx, address, token)
+		switch {
+		case status == http.StatusUnauthorized:
+			tell(event{refused: fmt.Errorf("the relay at %s refuses the token; set TOOLSIFT_TOKEN to one of its tokens", address.Host)})
+			return
+		case first && status != 0 && status < 500 && status != http.StatusTooManyRequests:
+			tell(event{refused: fmt.Errorf("%s is no relay, or refuses the request: %w", address, err)})
+			return
+		case err == nil:
+			opened := time.Now()
+			if first, err = false, carry(ctx, conn, tell); time.Since(opened) > lastBackoff {
+				backoff = firstBackoff
+			}
+		}
+		tell(event{lost: err})
+		select {
+		case <-time.After(backoff/2 + rand.N(backoff/2)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func dial(ctx context.Context, address *url.URL, token string) (conn *websocket.Conn, status int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	conn, response, err := websocket.Dial(ctx, address.String(), &websocket.DialOptions{
+		Subprotocols: []string{"mcp"},
+		HTTPHeader:   http.Header{"Authorization": {"Bearer " + token}},
+	})
+	if err != nil && response != nil {
+		defer response.Body.Close()
+		return nil, response.StatusCode, err
+	}
+	return conn, 0, err
+}
+
+// carry moves messages both ways until the connection fails.
+func carry(ctx context.Context, conn *websocket.Conn, tell func(event)) error {
+	conn.SetReadLimit(maxMessageBytes)
+	ctx, cancel := context.WithCancel(ctx)
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	defer cancel()
+	defer conn.CloseNow()
+
+	outgoing := make(chan []byte)
+	writer.Go(func() {
+		for {
+			select {
+			case data := <-outgoing:
+				if conn.Write(ctx, websocket.MessageText, data) != nil {
+					_ = conn.CloseNow()
+					return
+				}
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	tell(event{opened: outgoing})
+	for {
+		_, data, err := conn.Read(ctx)
+		if err != nil {
+			return err
+		}
+		if len(data) > 0 {
+			tell(event{received: data})
+		}
+	}
+}

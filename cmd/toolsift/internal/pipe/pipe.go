@@ -1,0 +1,110 @@
+// Package pipe joins a host's stdio to a running relay, and hides the relay's restarts from the host.
+package pipe
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+const (
+	// The relay enforces its own, lower, limit. This one only bounds the pipe's memory.
+	maxMessageBytes = 256 << 20
+	maxHeld         = 256
+	defaultPatience = 15 * time.Second
+)
+
+// Options say which relay to reach.
+type Options struct {
+	URL, Token string
+	// Mode and ContextWindow, when not zero, override the relay's search settings.
+	Mode          string
+	ContextWindow int
+	Logger        *slog.Logger
+	// Patience is how long a request waits for a relay that is away. Zero means 15 seconds.
+	Patience time.Duration
+}
+
+// Run carries messages until in or ctx ends. It fails if the relay refuses the token, or is not there at the start.
+func Run(ctx context.Context, o Options, in io.Reader, out io.Writer) error {
+	address, err := socketURL(o)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var link sync.WaitGroup
+	defer link.Wait()
+	defer cancel()
+
+	events, lines := make(chan event), make(chan []byte)
+	link.Go(func() { keepConnected(ctx, address, o.Token, events) })
+	// A read of stdin cannot be interrupted, so nothing waits for this goroutine.
+	var readErr error
+	go func() {
+		readErr = readLines(ctx, in, lines)
+		close(lines)
+	}()
+
+	s := newSession(address.Host, out, cmp.Or(o.Logger, slog.New(slog.DiscardHandler)))
+	patience := cmp.Or(o.Patience, defaultPatience)
+	ticker := time.NewTicker(patience / 10)
+	defer ticker.Stop()
+	started, inputEnded := time.Now(), time.Time{}
+	for s.err == nil && (inputEnded.IsZero() || s.busy()) {
+		toRelay, next := s.next()
+		fromHost := lines
+		if !inputEnded.IsZero() || toRelay != nil || len(s.queue) >= maxHeld {
+			fromHost = nil
+		}
+		select {
+		case toRelay <- next:
+			s.sent()
+		case line, open := <-fromHost:
+			if open {
+				s.fromHost(parse(line))
+			} else if inputEnded = time.Now(); readErr != nil {
+				return readErr
+			}
+		case e := <-events:
+			s.handle(e)
+		case now := <-ticker.C:
+			overdue := now.Add(-patience)
+			s.expire(overdue)
+			if s.connections == 0 && started.Before(overdue) {
+				s.abandon(errors.New(s.unreachable()))
+			} else if !inputEnded.IsZero() && inputEnded.Before(overdue) {
+				return nil
+			}
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return s.err
+}
+
+func readLines(ctx context.Context, in io.Reader, lines chan<- []byte) error {
+	scanner := bufio.NewScanner(in)
+	scanner.Buffer(make([]byte, 64<<10), maxMessageBytes)
+	for scanner.Scan() {
+		line := bytes.TrimSpace(bytes.TrimPrefix(scanner.Bytes(), []byte("\uFEFF")))
+		if len(line) == 0 {
+			continue
+		}
+		select {
+		case lines <- bytes.Clone(line):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("the host sent a message of more than %d MiB", maxMessageBytes>>20)
+	}
+	return scanner.Err()
+}
