@@ -57,7 +57,11 @@ type reader struct {
 	place dialect.Place
 	// base anchors relative paths, and workspace is ${workspaceFolder}.
 	base, workspace, home string
-	secrets               secret.Set
+	// roaming marks a user's file, whose workspace is the working directory.
+	roaming bool
+	// hostEnv holds the variables that a host keeps in a .env beside its file.
+	hostEnv map[string]string
+	secrets secret.Set
 }
 
 func open(path string) (*reader, error) {
@@ -83,12 +87,14 @@ func open(path string) (*reader, error) {
 	r.base = cmp.Or(r.place.Project, filepath.Dir(path))
 	r.workspace = r.base
 	// A user's file serves whichever project the host has open, and only the working directory tells which.
-	if cwd, err := os.Getwd(); err == nil && r.place.Project == "" {
-		if r.place.Host != "" {
-			r.base, r.workspace = cwd, cwd
-		} else if sameFile(path, DefaultPath()) {
-			r.workspace = cwd
+	r.roaming = r.place.Project == "" && (r.place.Host != "" || sameFile(path, DefaultPath()))
+	if cwd, err := os.Getwd(); err == nil && r.roaming {
+		if r.workspace = cwd; r.place.Host != "" {
+			r.base = cwd
 		}
+	}
+	if r.place.Host == dialect.Hermes || r.place.Host == dialect.Gemini {
+		r.hostEnv, _ = r.readEnv(filepath.Join(filepath.Dir(path), ".env"))
 	}
 	return r, nil
 }

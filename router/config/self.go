@@ -16,21 +16,19 @@ func (s *serverReader) refuseSelf() *tree.Error {
 	if !found {
 		return nil
 	}
-	s.self = true
-	other := ""
+	named := DefaultPath()
 	for i, flag := range flags {
 		if value, ok := strings.CutPrefix(flag, "--config="); ok {
-			other = value
+			named = value
 		} else if flag == "--config" && i+1 < len(flags) {
-			other = flags[i+1]
+			named = flags[i+1]
 		}
 	}
-	if other != "" && s.place.Host == "" {
-		cwd, _ := os.Getwd()
-		other = absolute(other, cmp.Or(s.Cwd, cwd), s.home)
-		if !sameFile(other, s.cfg.Path) && !sameFile(other, DefaultPath()) {
-			return nil
-		}
+	cwd, _ := os.Getwd()
+	s.selfConfig = absolute(named, cmp.Or(s.Cwd, cwd), s.home)
+	isDefault := named == DefaultPath() || sameFile(s.selfConfig, DefaultPath())
+	if s.place.Host == "" && !isDefault && !sameFile(s.selfConfig, s.cfg.Path) {
+		return nil
 	}
 	return s.node.Errorf("it is toolsift itself, which starts no second copy")
 }

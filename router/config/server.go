@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -9,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/joho/godotenv"
 
 	"github.com/toolsift/toolsift/router/config/internal/dialect"
 	"github.com/toolsift/toolsift/router/config/internal/tree"
@@ -30,8 +29,10 @@ type serverReader struct {
 	warnings []*tree.Error
 	// skip is the fault that leaves the entry out.
 	skip *tree.Error
-	// self marks an entry that starts toolsift itself.
-	self bool
+	// selfConfig is the config that the entry names, if it starts toolsift itself.
+	selfConfig string
+	// sound holds the keys that were read without a fault.
+	sound []tree.Member
 }
 
 func (r *reader) readServer(entry dialect.Entry) *serverReader {
@@ -99,6 +100,8 @@ func (s *serverReader) readKeys() *tree.Error {
 				return fault
 			} else if fault != nil {
 				s.warn(fault)
+			} else {
+				s.sound = append(s.sound, member)
 			}
 		case nearest(key, restricting) != "", nearest(key, []string{"command", "url"}) != "" && !s.node.Has("command", "url"):
 			return unknownKey("", key, value, spellings)
@@ -237,19 +240,12 @@ func (s *serverReader) readEnvFile() *tree.Error {
 	if s.envFile == "" || s.Disabled {
 		return nil
 	}
-	content, err := s.readText(s.envFile)
+	values, err := s.readEnv(s.envFile)
 	if err != nil {
 		return s.node.Get("envFile").Errorf("cannot read its envFile: %v", err)
 	}
-	values, err := godotenv.UnmarshalBytes(content)
-	if err != nil {
-		// The parser's own message quotes the file.
-		return s.node.Get("envFile").Errorf("%s has a line that is not NAME=value, or a quote that is not closed", s.envFile)
-	}
-	for name, value := range s.Env {
-		values[name] = value
-	}
-	for _, name := range append(s.UnsetEnv, "") {
+	maps.Copy(values, s.Env)
+	for _, name := range s.UnsetEnv {
 		delete(values, name)
 	}
 	s.Env = values
@@ -258,11 +254,8 @@ func (s *serverReader) readEnvFile() *tree.Error {
 
 func (s *serverReader) warnUnresolved() {
 	for _, name := range s.unresolved {
-		value, passed := s.Env[name]
 		switch {
-		case s.Disabled:
-		case passed && !strings.Contains(value, "${"):
-			// Some servers expand their own arguments, from the variables that they are given.
+		case s.Disabled, s.expandsItself(name):
 		case strings.HasPrefix(name, "file:"):
 			s.warn(s.node.Errorf("${%s} is left as written, since the file cannot be read", name))
 		case strings.Contains(name, ":"):
@@ -271,6 +264,13 @@ func (s *serverReader) warnUnresolved() {
 			s.warn(s.node.Errorf("${%s} is left as written, since %[1]s is not set; set it, or write ${%[1]s:-default}", name))
 		}
 	}
+}
+
+// expandsItself reports whether the entry hands the server a variable, which servers such as
+// mcp-remote then expand in their own arguments.
+func (s *serverReader) expandsItself(name string) bool {
+	value := s.node.Get("env", name)
+	return value != nil && !strings.Contains(value.Text, "${"+name)
 }
 
 func (s *serverReader) collectSecrets() {

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -11,7 +12,8 @@ import (
 )
 
 func (r *reader) readServers() *tree.Error {
-	entries, fault := r.entries()
+	cwd, _ := os.Getwd()
+	entries, fault := r.entries([]string{r.workspace, cwd})
 	if fault != nil {
 		return fault
 	}
@@ -46,11 +48,8 @@ func (r *reader) reportServer(name string, fault *tree.Error, skipped bool) {
 }
 
 // entries returns the file's servers in toolsift's own form.
-func (r *reader) entries() ([]dialect.Entry, *tree.Error) {
-	file := dialect.File{Root: r.root, Host: r.host, Projects: []string{r.workspace}}
-	if cwd, err := filepath.Abs("."); err == nil {
-		file.Projects = append(file.Projects, cwd)
-	}
+func (r *reader) entries(projects []string) ([]dialect.Entry, *tree.Error) {
+	file := dialect.File{Root: r.root, Host: r.host, Projects: projects}
 	if r.place.Host == dialect.ClaudeCode && r.place.Project != "" {
 		file.Off = r.rejectedInClaudeCode()
 	}

@@ -136,6 +136,8 @@ type Entry struct {
 	// Keys lead to the entry in its file.
 	Keys []string
 	Node *tree.Node
+	// OffIn names a project for which Claude Code has the server switched off.
+	OffIn string
 	// Skip says why the entry cannot be used.
 	Skip *tree.Error
 }
@@ -144,7 +146,7 @@ type Entry struct {
 type File struct {
 	Root *tree.Node
 	Host string
-	// Projects are the folders whose part of Claude Code's user file applies, the likeliest first.
+	// Projects are the folders whose part of Claude Code's user file applies, the likeliest first. Nil takes every part.
 	Projects []string
 	// Off names servers that the host has switched off in another file.
 	Off []string
@@ -153,9 +155,8 @@ type File struct {
 // Entries translates the file's servers, changing Root as it does so. Of two with one name, the later counts.
 func (f File) Entries() ([]Entry, *tree.Error) {
 	sections := [][]string{Section(f.Host, f.Root)}
-	var project *tree.Node
-	if key := f.projectKey(); key != "" {
-		project = f.Root.Get("projects", key)
+	projects := f.projectKeys()
+	for _, key := range projects {
 		sections = append(sections, []string{"projects", key, "mcpServers"})
 	}
 	var entries []Entry
@@ -170,7 +171,12 @@ func (f File) Entries() ([]Entry, *tree.Error) {
 				e.Skip = e.Node.Errorf(`the entry is %s; it must be an object with a "command" or a "url"`, e.Node.Kind)
 			} else {
 				f.translate(&e)
-				e.disableIf(project.Get("disabledMcpServers").Lists(e.Name) || slices.Contains(f.Off, e.Name))
+				for _, key := range projects {
+					if (len(keys) == 1 || keys[1] == key) && f.Root.Get("projects", key, "disabledMcpServers").Lists(e.Name) {
+						e.OffIn = key
+					}
+				}
+				e.disableIf(e.OffIn != "" || slices.Contains(f.Off, e.Name))
 			}
 			entries = append(entries, e)
 		}
@@ -178,19 +184,23 @@ func (f File) Entries() ([]Entry, *tree.Error) {
 	return entries, nil
 }
 
-// projectKey finds the nearest project that holds one of the folders.
-func (f File) projectKey() string {
+// projectKeys finds the nearest project that holds one of the folders, or else all of them.
+func (f File) projectKeys() []string {
+	var all []string
+	for _, project := range f.Root.Get("projects").All() {
+		all = append(all, project.Key)
+	}
 	if f.Host != ClaudeCode {
-		return ""
+		return nil
+	} else if f.Projects == nil {
+		return all
 	}
 	for _, folder := range f.Projects {
 		for previous := ""; folder != previous; previous, folder = folder, filepath.Dir(folder) {
-			for _, key := range []string{folder, filepath.ToSlash(folder)} {
-				if f.Root.Get("projects").Has(key) {
-					return key
-				}
+			if i := slices.IndexFunc(all, func(key string) bool { return filepath.Clean(key) == folder }); i >= 0 {
+				return all[i : i+1]
 			}
 		}
 	}
-	return ""
+	return nil
 }

@@ -68,16 +68,3 @@ func (e *Entry) put(key, inner string, value *tree.Node) {
 	object.Set(inner, value)
 	e.Node.Set(key, object)
 }
-
-// respell changes every string in a value.
-func respell(node *tree.Node, change func(string) string) {
-	if node.Is(tree.String) {
-		node.Text = change(node.Text)
-	}
-	for _, item := range node.Items {
-		respell(item, change)
-	}
-	for _, member := range node.Members {
-		respell(member.Value, change)
-	}
-}

@@ -20,14 +20,14 @@ func (f File) translate(e *Entry) {
 			e.Skip = e.Node.Errorf(`it has a "url" but no "type", so Claude Code does not use it; add "type": "http"`)
 		}
 	case ClaudeDesktop:
-		respell(e.Node, literal)
+		e.Node.Respell(literal)
 	case Cline:
 		e.rename("transportType", "type")
 		e.timeout("timeout", "callTimeout", "s")
 	case Codex:
 		e.codex()
 	case Gemini:
-		respell(e.Node, func(text string) string { return bareVariable.ReplaceAllString(text, "$${$1}") })
+		e.Node.Respell(func(text string) string { return bareVariable.ReplaceAllString(text, "$${$1}") })
 		allowed := f.Root.Get("mcp", "allowed")
 		e.disableIf(f.Root.Get("mcp", "excluded").Lists(e.Name) || allowed.Is(tree.List) && !allowed.Lists(e.Name))
 	case Hermes:
@@ -97,11 +97,11 @@ func (e *Entry) common() {
 		}
 	}
 	e.timeout("timeout", "callTimeout", "ms")
-	respell(e.Node, func(text string) string { return strings.ReplaceAll(text, "${env:", "${") })
+	e.Node.Respell(func(text string) string { return strings.ReplaceAll(text, "${env:", "${") })
 }
 
 func (e *Entry) codex() {
-	respell(e.Node, literal)
+	e.Node.Respell(literal)
 	e.rename("http_headers", "headers")
 	e.rename("enabled_tools", "allowTools")
 	e.rename("disabled_tools", "denyTools")
@@ -148,6 +148,11 @@ func (e *Entry) hermes() {
 		e.Node.Take("auth")
 	}
 	tools := e.Node.Take("tools")
+	for _, filter := range tools.All() {
+		if name := *filter.Value; name.Kind == tree.String {
+			filter.Value.Kind, filter.Value.Items = tree.List, []*tree.Node{&name}
+		}
+	}
 	if include := tools.Get("include"); include != nil && !include.Is(tree.Null) {
 		e.Node.Set("allowTools", include)
 	} else {
@@ -157,7 +162,7 @@ func (e *Entry) hermes() {
 }
 
 func (e *Entry) openCode(root *tree.Node) {
-	respell(e.Node, func(text string) string { return openCodeVariable.ReplaceAllString(literal(text), "$${$1:$2}") })
+	e.Node.Respell(func(text string) string { return openCodeVariable.ReplaceAllString(literal(text), "$${$1:$2}") })
 	if kind := e.Node.Get("type"); kind.Says("local") || kind.Says("remote") {
 		e.Node.Take("type")
 	}
@@ -191,7 +196,7 @@ func (e *Entry) inputDefaults(inputs *tree.Node) {
 	for _, input := range inputs.Items {
 		if id, fallback := input.Get("id"), input.Get("default"); id != nil && fallback != nil && !strings.Contains(fallback.Text, "}") {
 			name := "${input:" + id.Text
-			respell(e.Node, func(text string) string { return strings.ReplaceAll(text, name+"}", name+":-"+fallback.Text+"}") })
+			e.Node.Respell(func(text string) string { return strings.ReplaceAll(text, name+"}", name+":-"+fallback.Text+"}") })
 		}
 	}
 }
@@ -206,7 +211,7 @@ func (e *Entry) zed() {
 	if !e.Node.Has("command", "url") {
 		e.Skip = e.Node.Errorf(`a Zed extension starts it, and the file holds no "command"`)
 	}
-	respell(e.Node, literal)
+	e.Node.Respell(literal)
 	e.timeout("timeout", "callTimeout", "s")
 	e.defaultType("http")
 }

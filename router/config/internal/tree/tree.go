@@ -113,6 +113,19 @@ func (n *Node) Take(key string) *Node {
 	return value
 }
 
+// Respell changes every string in a value.
+func (n *Node) Respell(change func(string) string) {
+	if n.Kind == String {
+		n.Text = change(n.Text)
+	}
+	for _, item := range n.Items {
+		item.Respell(change)
+	}
+	for _, member := range n.Members {
+		member.Value.Respell(change)
+	}
+}
+
 // New returns another value at the node's line.
 func (n *Node) New(kind Kind, text string) *Node {
 	return &Node{Kind: kind, Line: n.Line, Text: text}

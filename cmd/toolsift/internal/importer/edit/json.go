@@ -1,0 +1,143 @@
+package edit
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+var (
+	jsonComment = regexp.MustCompile(`//[^\n]*|(?s:/\*.*?\*/)`)
+	firstIndent = regexp.MustCompile(`(?m)^([ \t]+)"`)
+)
+
+type jsonSyntax struct{}
+
+// parseJSON takes a text without a value for an empty object.
+func parseJSON(text string) (hujson.Value, error) {
+	if hujson.Extra(text).IsValid() {
+		text += "{}\n"
+	}
+	return hujson.Parse([]byte(text))
+}
+
+func (jsonSyntax) parse(text string) (map[string]any, error) {
+	root, err := parseJSON(text)
+	if err != nil {
+		return nil, err
+	}
+	root.Standardize()
+	var object map[string]any
+	return object, json.Unmarshal(root.Pack(), &object)
+}
+
+func (jsonSyntax) get(text string, keys []string) json.RawMessage {
+	root, _ := parseJSON(text)
+	object, i := findMember(&root, keys)
+	if i < 0 {
+		return nil
+	}
+	value := object.Members[i].Value
+	value.Minimize()
+	return value.Pack()
+}
+
+func findMember(value *hujson.Value, keys []string) (*hujson.Object, int) {
+	object, ok := value.Value.(*hujson.Object)
+	if !ok {
+		return nil, -1
+	}
+	i := slices.IndexFunc(object.Members, func(m hujson.ObjectMember) bool { return m.Name.Value.(hujson.Literal).String() == keys[0] })
+	if i < 0 || len(keys) == 1 {
+		return object, i
+	}
+	return findMember(&object.Members[i].Value, keys[1:])
+}
+
+func (s jsonSyntax) set(text string, keys []string, value json.RawMessage) string {
+	root, _ := parseJSON(text)
+	if parent := len(keys) - 1; parent > 0 && !bytes.HasPrefix(s.get(text, keys[:parent]), []byte("{")) {
+		return s.set(text, keys[:parent], slices.Concat[[]byte]([]byte("{"), hujson.String(keys[parent]), []byte(":"), value, []byte("}")))
+	}
+	object, i := findMember(&root, keys)
+	unit := indentUnit(text)
+	indent := strings.Repeat(unit, len(keys))
+	var pretty bytes.Buffer
+	if object == nil || json.Indent(&pretty, value, indent, unit) != nil {
+		return text
+	}
+	parsed, _ := hujson.Parse(pretty.Bytes())
+	if i >= 0 {
+		old := &object.Members[i].Value
+		object.Members[i].Name.BeforeExtra = hoist(hujson.Value{Value: old.Value}, nil, object.Members[i].Name.BeforeExtra, indent)
+		old.Value = parsed.Value
+		return root.String()
+	}
+	// A comment that ends the last member's line stays on that line.
+	ending, rest, broken := strings.Cut(string(object.AfterExtra), "\n")
+	if !hujson.Extra(ending + "\n").IsValid() {
+		ending, rest = "", string(object.AfterExtra)
+	} else if !broken {
+		rest = strings.Repeat(unit, len(keys)-1)
+	}
+	member := hujson.ObjectMember{
+		Name:  hujson.Value{BeforeExtra: hujson.Extra(strings.TrimRight(ending, " ") + "\n" + indent), Value: hujson.String(keys[len(keys)-1])},
+		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: parsed.Value},
+	}
+	if hasTrailingComma(object) {
+		member.Value.AfterExtra = hujson.Extra{}
+	}
+	object.Members, object.AfterExtra = append(object.Members, member), hujson.Extra("\n"+rest)
+	return root.String()
+}
+
+func (jsonSyntax) remove(text string, keys []string) string {
+	root, _ := parseJSON(text)
+	object, i := findMember(&root, keys)
+	member, trailing := object.Members[i], hasTrailingComma(object)
+	object.Members = slices.Delete(object.Members, i, i+1)
+	next := &object.AfterExtra
+	if i < len(object.Members) {
+		next = &object.Members[i].Name.BeforeExtra
+	} else if i > 0 && !trailing {
+		last := &object.Members[i-1].Value
+		*next, last.AfterExtra = slices.Concat(last.AfterExtra, *next), nil
+	}
+	*next = hoist(member.Value, slices.Concat(member.Name.BeforeExtra, member.Name.AfterExtra), *next, strings.Repeat(indentUnit(text), len(keys)))
+	return root.String()
+}
+
+// hoist puts the comments that stand before and in a value, each on a line, ahead of the space that follows it.
+func hoist(value hujson.Value, before, following hujson.Extra, indent string) hujson.Extra {
+	extras := []hujson.Extra{before}
+	for inner := range value.All() {
+		extras = append(extras, inner.BeforeExtra, inner.AfterExtra)
+		switch v := inner.Value.(type) {
+		case *hujson.Object:
+			extras = append(extras, v.AfterExtra)
+		case *hujson.Array:
+			extras = append(extras, v.AfterExtra)
+		}
+	}
+	kept := ""
+	for _, comment := range jsonComment.FindAll(slices.Concat(extras...), -1) {
+		kept += "\n" + indent + string(comment)
+	}
+	if kept != "" && !bytes.HasPrefix(following, []byte("\n")) {
+		kept += "\n" + indent
+	}
+	return append(hujson.Extra(kept), following...)
+}
+
+func hasTrailingComma(object *hujson.Object) bool {
+	return len(object.Members) > 0 && object.Members[len(object.Members)-1].Value.AfterExtra != nil
+}
+
+func indentUnit(text string) string {
+	return cmp.Or(strings.TrimSuffix(firstIndent.FindString(text), `"`), "  ")
+}
