@@ -1,0 +1,146 @@
+package features
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/yosida95/uritemplate/v3"
+
+	"github.com/toolsift/toolsift/router/internal/upstream"
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// codeNotFound is the legacy code for a missing resource. The modern one is that for invalid params.
+const codeNotFound = -32002
+
+// prefix goes before a URI to say whose it is. URIs are otherwise left alone,
+// because they also come in tool results, which pass through unread.
+func prefix(server Server) string { return "toolsift://server/" + url.PathEscape(server.Name) + "/" }
+
+func (v View) resources() []entry {
+	return disambiguate(v.entries("uri", func(s *upstream.Snapshot) []json.RawMessage { return s.Resources }))
+}
+
+func (v View) templates() []entry {
+	return disambiguate(v.entries("uriTemplate", func(s *upstream.Snapshot) []json.RawMessage { return s.Templates }))
+}
+
+// disambiguate lets the first server keep a URI that several list, and prefixes the others'.
+func disambiguate(all []entry) []entry {
+	taken := map[string]bool{}
+	for i, e := range all {
+		if taken[e.own] {
+			all[i].shown = prefix(e.server) + e.own
+		}
+		taken[e.own] = true
+	}
+	return all
+}
+
+// owners returns the servers that may have a resource, likeliest first: the one
+// that the URI names or that lists it; else those with a template for it; else those
+// that use its scheme; else any with resources, since a server need not list what it has.
+func (v View) owners(uri string) []entry {
+	for _, server := range v.servers {
+		if own, ok := strings.CutPrefix(uri, prefix(server)); ok {
+			return []entry{{server: server, own: own, shown: uri}}
+		}
+	}
+	templates := v.templates()
+	listed := append(v.resources(), templates...)
+	if i := slices.IndexFunc(listed, func(e entry) bool { return e.shown == uri }); i >= 0 {
+		return listed[i : i+1]
+	}
+	scheme, _, ok := strings.Cut(uri, ":")
+	has := func(entries []entry, fits func(own string) bool) func(Server) bool {
+		return func(s Server) bool {
+			return slices.ContainsFunc(entries, func(e entry) bool { return e.server == s && fits(e.own) })
+		}
+	}
+	for _, likely := range []func(Server) bool{
+		has(templates, func(template string) bool { return matches(template, uri) }),
+		has(listed, func(own string) bool { return ok && strings.HasPrefix(own, scheme+":") }),
+		func(s Server) bool { return uri != "" && s.Upstream.Snapshot().Offers("resources", "") },
+	} {
+		var found []entry
+		for _, server := range v.servers {
+			if likely(server) {
+				found = append(found, entry{server: server, own: uri, shown: uri})
+			}
+		}
+		if found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+func matches(template, uri string) bool {
+	if fixed, _, _ := strings.Cut(template, "{"); !strings.HasPrefix(uri, fixed) {
+		return false
+	}
+	parsed, err := uritemplate.New(template)
+	return err == nil && parsed.Regexp().MatchString(uri)
+}
+
+// tryOwners stops at the first server that succeeds, and otherwise returns the likeliest one's error.
+func (v View) tryOwners(ctx context.Context, uri string, modern bool, try func(owner entry) error) error {
+	var first error
+	for _, owner := range v.owners(uri) {
+		err := try(owner)
+		if err == nil || ctx.Err() != nil {
+			return err
+		} else if first == nil {
+			first = err
+		}
+	}
+	switch {
+	case modern && (first == nil || wire.AsError(first).Code == codeNotFound):
+		return notFound(uri, wire.CodeInvalidParams)
+	case first == nil:
+		return notFound(uri, codeNotFound)
+	}
+	return first
+}
+
+func notFound(uri string, code int) error {
+	err := wire.Errorf(code, "there is no resource %.500q; resources/list and resources/templates/list show what there is", uri)
+	err.Data = wire.Marshal(map[string]string{"uri": uri})
+	return err
+}
+
+func (v View) read(ctx context.Context, r upstream.Request) (result json.RawMessage, err error) {
+	err = v.tryOwners(ctx, r.Params.Text("uri"), r.PassInput, func(owner entry) (err error) {
+		r.Params = r.Params.With("uri", wire.Quote(owner.own))
+		if result, err = owner.server.Upstream.Do(ctx, r); err == nil && owner.shown != owner.own {
+			result = owner.showContents(result)
+		}
+		return err
+	})
+	return result, err
+}
+
+// showContents prefixes the URIs in the result of reading a prefixed resource.
+func (e entry) showContents(result json.RawMessage) json.RawMessage {
+	fields, _ := wire.ParseObject(result)
+	var contents []json.RawMessage
+	if json.Unmarshal(fields.Get("contents"), &contents) != nil {
+		return result
+	}
+	for i, content := range contents {
+		contents[i] = e.show(content)
+	}
+	return fields.With("contents", wire.Array(contents)).JSON()
+}
+
+// show gives the "uri" of an object the prefix that the client used, if any.
+func (e entry) show(object json.RawMessage) json.RawMessage {
+	fields, _ := wire.ParseObject(object)
+	if e.shown == e.own || fields.Text("uri") == "" {
+		return object
+	}
+	return fields.With("uri", wire.Quote(prefix(e.server)+fields.Text("uri"))).JSON()
+}

@@ -1,0 +1,94 @@
+package features
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+const maxSubscriptions = 1024
+
+// Subscriptions are the resources that one client watches. The zero value has none.
+type Subscriptions struct {
+	mu     sync.Mutex
+	byURI  map[string]*subscription
+	closed bool
+}
+
+type subscription struct {
+	server  Server
+	updated func(params json.RawMessage)
+	cancel  func()
+}
+
+// Add has updated called with the params of each notifications/resources/updated for a URI. It must not block.
+func (s *Subscriptions) Add(ctx context.Context, v View, uri string, updated func(params json.RawMessage)) error {
+	return v.tryOwners(ctx, uri, false, func(owner entry) error {
+		cancel, err := owner.server.Upstream.Subscribe(ctx, owner.own, func(params json.RawMessage) { updated(owner.show(params)) })
+		if err != nil {
+			return err
+		}
+		return s.keep(uri, &subscription{owner.server, updated, cancel})
+	})
+}
+
+func (s *Subscriptions) keep(uri string, added *subscription) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.closed || s.byURI[uri] != nil:
+		added.cancel()
+	case len(s.byURI) >= maxSubscriptions:
+		added.cancel()
+		return wire.Errorf(wire.CodeInvalidParams, "a client may watch %d resources; unsubscribe from some", maxSubscriptions)
+	case s.byURI == nil:
+		s.byURI = map[string]*subscription{uri: added}
+	default:
+		s.byURI[uri] = added
+	}
+	return nil
+}
+
+// Remove ends the subscription to a URI, if there is one.
+func (s *Subscriptions) Remove(uri string) {
+	s.removeIf(func(other string, _ *subscription) bool { return other == uri })
+}
+
+// Keep follows a change of the config. Subscriptions to servers that have left
+// the view end at once. Those to a server that was replaced move to the new one,
+// for which Keep waits until ctx ends.
+func (s *Subscriptions) Keep(ctx context.Context, v View) {
+	removed := s.removeIf(func(_ string, sub *subscription) bool { return !slices.Contains(v.servers, sub.server) })
+	for uri, sub := range removed {
+		if i := slices.IndexFunc(v.servers, func(server Server) bool { return server.Name == sub.server.Name }); i >= 0 {
+			// A client cannot be told that a subscription has lapsed.
+			_ = s.Add(ctx, View{v.servers[i : i+1]}, uri, sub.updated)
+		}
+	}
+}
+
+// Close ends all subscriptions, also those that are still being made.
+func (s *Subscriptions) Close() {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.removeIf(func(string, *subscription) bool { return true })
+}
+
+func (s *Subscriptions) removeIf(unwanted func(uri string, sub *subscription) bool) map[string]*subscription {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	removed := map[string]*subscription{}
+	maps.DeleteFunc(s.byURI, func(uri string, sub *subscription) bool {
+		if unwanted(uri, sub) {
+			sub.cancel()
+			removed[uri] = sub
+		}
+		return removed[uri] != nil
+	})
+	return removed
+}
