@@ -1,0 +1,78 @@
+import { dynamicTool, jsonSchema, type ToolSet } from "ai";
+import { stringifyJSON } from "../json.js";
+import { resultParts, resultText } from "../results.js";
+import type { ToolSearch } from "../tool-search.js";
+import type { CallResult, Tool } from "../types.js";
+import { deferral, found, searchName } from "./deferral.js";
+
+export interface AIToolSearch {
+  tools: ToolSet;
+  prepareStep(step: { steps: readonly Step[] }): { activeTools: string[] };
+}
+
+interface Step {
+  toolResults: readonly { toolName: string; output: unknown }[];
+}
+
+/**
+ * Options to spread into `generateText`, `streamText` or an agent. The model sees the search and the
+ * core tools, and from each search on also its hits, until the turn ends. `own` tools are always active.
+ */
+export function aiToolSearch(sift: ToolSearch, own: ToolSet = {}): AIToolSearch {
+  const { search, loaded, deferred } = deferral(sift);
+  const tools: ToolSet = Object.fromEntries(
+    [...loaded, ...deferred()].map((tool) => [tool.name, realTool(sift, tool)]),
+  );
+  if (search) tools[searchName] = searchTool(sift, search);
+  const always = [...(search ? [searchName] : []), ...loaded.map((tool) => tool.name), ...Object.keys(own)];
+  return {
+    tools: { ...tools, ...own },
+    prepareStep({ steps }) {
+      const searches = steps.flatMap((step) => step.toolResults).filter((result) => result.toolName === searchName);
+      return { activeTools: [...new Set([...always, ...searches.flatMap(({ output }) => (output as Found).loaded)])] };
+    },
+  };
+}
+
+interface Found {
+  loaded: string[];
+  text: string;
+}
+
+function searchTool(sift: ToolSearch, search: Tool): ToolSet[string] {
+  return dynamicTool({
+    ...declaration(search),
+    async execute(input, { abortSignal }): Promise<Found> {
+      const result = await run(sift, searchName, input, abortSignal);
+      return { loaded: found(sift, result).map((tool) => tool.name), text: resultText(result) };
+    },
+    toModelOutput: ({ output }) => ({ type: "text", value: (output as Found).text }),
+  });
+}
+
+function realTool(sift: ToolSearch, tool: Tool): ToolSet[string] {
+  return dynamicTool({
+    ...declaration(tool),
+    execute: async (input, { abortSignal }) => resultParts(await run(sift, tool.name, input, abortSignal)),
+    toModelOutput: ({ output }) => ({
+      type: "content",
+      value: (output as ReturnType<typeof resultParts>).map((part) =>
+        part.type === "text"
+          ? part
+          : { type: "file", data: { type: "data", data: part.data }, mediaType: part.mimeType },
+      ),
+    }),
+  });
+}
+
+function declaration({ description = "", inputSchema }: Tool) {
+  // Providers rewrite schemas, and expect nothing in them but plain JSON.
+  return { description, inputSchema: jsonSchema(() => JSON.parse(stringifyJSON(inputSchema))) };
+}
+
+/** Throws for an `isError` result, which is how this SDK learns of a failure. */
+async function run(sift: ToolSearch, name: string, input: unknown, signal?: AbortSignal): Promise<CallResult> {
+  const result = await sift.handle(name, input, { signal });
+  if (result.isError) throw new Error(resultText(result));
+  return result;
+}

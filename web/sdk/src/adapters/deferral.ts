@@ -1,0 +1,50 @@
+// What the adapters share. Each model API can load a tool after a search, so of the bridge they
+// offer only the search, and the model then calls the real tool by its own schema.
+
+import { messageOf } from "../errors.js";
+import { textResult } from "../results.js";
+import type { ToolSearch } from "../tool-search.js";
+import type { CallOptions, CallResult, Tool } from "../types.js";
+
+export const searchName = "tool_search";
+
+export interface Deferral {
+  /** Absent while search is off, when every tool is loaded. */
+  search: Tool | undefined;
+  loaded: Tool[];
+  deferred(): Tool[];
+}
+
+export function deferral(sift: ToolSearch): Deferral {
+  const listed = sift.tools();
+  const bridge = sift.activation().active ? listed.find((tool) => tool.name === searchName) : undefined;
+  const description = `Finds and loads tools that are not loaded yet. Say what you want to do, then call a tool that it found.\n\n${sift.listing()}`;
+  const entries = sift.entries();
+  const definitions = (core: boolean) =>
+    entries.filter((entry) => (entry.core || !bridge) === core).map((entry) => sift.describe(entry.id));
+  return {
+    search: bridge && { ...bridge, description },
+    loaded: definitions(true),
+    deferred: () => definitions(false),
+  };
+}
+
+/** Like `handle`, with every failure but an abort turned into a result that the model can read. */
+export async function answer(
+  sift: ToolSearch,
+  name: string,
+  args: unknown,
+  options?: CallOptions,
+): Promise<CallResult> {
+  try {
+    return await sift.handle(name, args, options);
+  } catch (error) {
+    options?.signal?.throwIfAborted();
+    return textResult(messageOf(error), true);
+  }
+}
+
+/** The definitions of what a search found. */
+export function found(sift: ToolSearch, result: CallResult): Tool[] {
+  return (result._meta?.["toolsift/hits"] ?? []).map((id) => sift.describe(id));
+}

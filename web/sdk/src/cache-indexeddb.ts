@@ -1,0 +1,27 @@
+import type { Cache } from "./types.js";
+
+/** A catalog cache for pages, workers and extensions. */
+export function indexedDBCache(database = "toolsift"): Cache {
+  async function transact<T>(mode: IDBTransactionMode, act: (store: IDBObjectStore) => IDBRequest<T>): Promise<T> {
+    const opening = indexedDB.open(database, 1);
+    opening.onupgradeneeded = () => opening.result.createObjectStore("catalogs");
+    const opened = await settled(opening);
+    try {
+      return await settled(act(opened.transaction("catalogs", mode).objectStore("catalogs")));
+    } finally {
+      opened.close();
+    }
+  }
+  return {
+    get: (key) => transact("readonly", (store) => store.get(key)),
+    set: (key, value) => transact("readwrite", (store) => store.put(value, key)),
+    delete: (key) => transact("readwrite", (store) => store.delete(key)),
+  };
+}
+
+function settled<T>(request: IDBRequest<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    request.onsuccess = () => resolve(request.result);
+    request.onerror = () => reject(request.error);
+  });
+}

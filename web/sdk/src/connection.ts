@@ -1,0 +1,150 @@
+import { answerQuestion } from "./approval.js";
+import type { Outcome } from "./engine.js";
+import { messageOf, ToolsiftError } from "./errors.js";
+import { restoreIntegers } from "./json.js";
+import { Link } from "./link.js";
+import { type Platform, type Started, startEngine } from "./load.js";
+import { Mirror } from "./mirror.js";
+import type { Session } from "./session.js";
+import { ToolSearch } from "./tool-search.js";
+import type { ActivityRecord, CallOptions, CallResult, ConnectOptions, Progress, Status } from "./types.js";
+import { version } from "./version.js";
+
+// As long as the relay's own first tools/list waits for servers that are starting.
+const startingWaitMs = 5000;
+
+/** A relay's catalog, searched in this process. Only real calls go out. */
+export class Connection extends ToolSearch {
+  readonly #link: Link;
+  readonly #mirror: Mirror;
+  readonly #report: boolean;
+  readonly #progress = new Map<unknown, (progress: Progress) => void>();
+  #lastProgressToken = 0;
+  #session: Session | undefined;
+
+  private constructor(platform: Platform, started: Started, url: URL, options: ConnectOptions) {
+    super(started, options);
+    this.#report = options.report ?? true;
+    this.#mirror = new Mirror(this.engine, () => {
+      this.#link.wake();
+      this.changed();
+    });
+    this.#link = new Link({
+      dial: platform.dial,
+      url,
+      token: options.token,
+      timeoutMs: options.connectTimeoutMs ?? 10_000,
+      hello: JSON.stringify({
+        protocolVersion: "2025-11-25",
+        capabilities: options.onApproval || options.onElicitation ? { elicitation: { form: {} } } : {},
+        clientInfo: { name: options.clientName ?? "toolsift-sdk", version },
+      }),
+      peer: {
+        notification: (method, params) => this.#notified(method, params),
+        request: (method, params, signal) => {
+          if (method !== "elicitation/create") throw new ToolsiftError(-32601, `this client does not offer ${method}`);
+          return answerQuestion(options, params, signal);
+        },
+      },
+      prepare: (session) => {
+        this.#session = session;
+        return this.#mirror.refresh(session);
+      },
+      changed: ({ state }) => (state === "refused" ? this.#mirror.forget() : this.changed()),
+    });
+  }
+
+  /** Use `connect`. */
+  static async open(platform: Platform, address: string | URL, options: ConnectOptions): Promise<Connection> {
+    const url = socketURL(address);
+    const token = typeof options?.token === "string" ? options.token.trim() : "";
+    if (!/^[!-~]+$/.test(token)) {
+      throw new ToolsiftError(
+        "refused",
+        'connect needs a "token" without spaces; "toolsift token create NAME" makes one',
+      );
+    }
+    const connection = new Connection(platform, await startEngine(platform, options), url, { ...options, token });
+    const link = connection.#link;
+    try {
+      const cached = options.cache && (await connection.#mirror.restore(options.cache, url, token));
+      options.signal?.throwIfAborted();
+      void link.run();
+      if (!cached) {
+        await link.until(() => link.status.state !== "connecting", undefined, options.signal);
+        if (!link.session) throw link.failure();
+        const known = () => connection.servers().every((server) => server.status !== "starting" || server.tools > 0);
+        await link.until(known, startingWaitMs, options.signal);
+      }
+      connection.engine.text("prepare");
+      return connection;
+    } catch (error) {
+      await connection.close();
+      throw error;
+    }
+  }
+
+  get status(): Status {
+    return this.#link.status;
+  }
+
+  /** This token's own records, newest first. */
+  async activity({ limit, signal }: { limit?: number; signal?: AbortSignal } = {}): Promise<ActivityRecord[]> {
+    const session = await this.#link.online(signal);
+    const params = JSON.stringify({ limit });
+    return (await session.request<{ records: ActivityRecord[] }>("toolsift/activity", params, signal)).result.records;
+  }
+
+  /** Disconnects at once, and resolves when the cache has been written. Calls under way reject as `outcome-unknown`. */
+  override close(): Promise<void> {
+    super.close();
+    this.#link.close();
+    return this.#mirror.flush();
+  }
+
+  protected override answered({ kind, query, hits, confident, text }: Outcome): void {
+    if (!this.#report) return;
+    const answerBytes = new TextEncoder().encode(text).length;
+    this.#link.session?.notify("toolsift/report", { kind, query, hits, confident, answerBytes });
+  }
+
+  protected override async call(outcome: Outcome, options: CallOptions): Promise<CallResult> {
+    if (!outcome.target.remote) return super.call(outcome, options);
+    const session = await this.#link.online(options.signal);
+    const progressToken = ++this.#lastProgressToken;
+    const meta = options.onProgress ? `,"_meta":{"progressToken":${progressToken}}` : "";
+    if (options.onProgress) this.#progress.set(progressToken, options.onProgress);
+    try {
+      const params = `{"name":${JSON.stringify(outcome.target.id)},"arguments":${outcome.arguments}${meta}}`;
+      const { result, text } = await session.request<CallResult>("tools/call", params, options.signal);
+      return restoreIntegers(text, { result }).result;
+    } finally {
+      this.#progress.delete(progressToken);
+    }
+  }
+
+  #notified(method: string, params: unknown): void {
+    if (method === "notifications/progress") {
+      const { progressToken, ...progress } = params as Progress & { progressToken: unknown };
+      const listener = this.#progress.get(progressToken);
+      // Outside the socket's handler, where a listener that throws would end the connection.
+      if (listener) queueMicrotask(() => listener(progress));
+    } else if (method === "toolsift/changed" || method === "notifications/tools/list_changed") {
+      const session = this.#session;
+      if (session) this.#mirror.refresh(session).catch((error) => session.close(messageOf(error)));
+    }
+  }
+}
+
+/** Takes the address as people have it: the socket's, the dashboard's, the MCP endpoint's, or a bare host and port. */
+export function socketURL(address: string | URL): URL {
+  const text = String(address).trim();
+  const absolute = (text.includes("://") ? text : `ws://${text}`).replace(/^http/i, "ws");
+  const url = URL.canParse(absolute) ? new URL(absolute) : undefined;
+  if (!url || !/^wss?:$/.test(url.protocol) || url.username || url.password) {
+    throw new ToolsiftError("invalid", "that is not a relay's address; it looks like ws://127.0.0.1:7437/ws");
+  }
+  url.pathname = url.pathname.replace(/(\/ws|\/mcp)?\/?$/, "/ws");
+  url.hash = "";
+  return url;
+}

@@ -1,0 +1,113 @@
+// How both extensions put tools before a person. The npm package does not export this.
+
+import { stringifyJSON, tokens } from "./json.js";
+import type { Activation, Approval, Progress, Scope, Tool } from "./types.js";
+
+/** Spells out the characters that hide or reorder text, so that what is shown is what is there. */
+export function visible(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) =>
+    character
+      .split("")
+      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+      .join(""),
+  );
+}
+
+/** The same, on one line. */
+export function oneLine(text: string): string {
+  return visible(text.replace(/\s+/g, " ").trim());
+}
+
+/** Lays JSON text out over lines, with every digit and the order of keys as they were. */
+export function indentJSON(text: string): string {
+  let laidOut = "";
+  let depth = 0;
+  let previous = "";
+  for (const [start, end] of tokens(text)) {
+    const token = text.slice(start, end);
+    const opened = previous === "{" || previous === "[";
+    const closes = token === "}" || token === "]";
+    if (opened) depth++;
+    if (closes) depth = Math.max(depth - 1, 0);
+    if (opened !== closes || previous === ",") laidOut += `\n${"  ".repeat(depth)}`;
+    laidOut += token === ":" ? ": " : token;
+    previous = token;
+  }
+  return visible(laidOut);
+}
+
+export function showJSON(value: unknown): string {
+  return indentJSON(stringifyJSON(value));
+}
+
+export interface Parameter {
+  name: string;
+  type: string;
+  required: boolean;
+  description: string;
+  /** A value to start from. */
+  blank: unknown;
+}
+
+const blanks: Record<string, unknown> = { string: "", number: 0, integer: 0, boolean: false, array: [], object: {} };
+
+export function parameters({ inputSchema }: Tool): Parameter[] {
+  const required = Array.isArray(inputSchema?.required) ? inputSchema.required : [];
+  return Object.entries(inputSchema?.properties ?? {}).map(([name, schema]) => {
+    const types: string[] = [schema?.type ?? "any"].flat().map(String);
+    const choices: unknown[] = Array.isArray(schema?.enum) ? schema.enum : [];
+    return {
+      name,
+      type: (choices.length > 0 ? choices.map(stringifyJSON) : types).join(" | "),
+      required: required.includes(name),
+      description: typeof schema?.description === "string" ? schema.description : "",
+      blank: schema?.default ?? choices[0] ?? blanks[types[0] ?? ""] ?? null,
+    };
+  });
+}
+
+/** The required arguments with blank values, as JSON for a person to fill in. */
+export function argumentTemplate(tool: Tool): string {
+  const required = parameters(tool).filter((parameter) => parameter.required);
+  return showJSON(Object.fromEntries(required.map(({ name, blank }) => [name, blank])));
+}
+
+/** Why typed arguments cannot be sent, if they cannot. */
+export function argumentProblem(text: string): string | undefined {
+  try {
+    const value = JSON.parse(text.trim() || "{}");
+    return value && typeof value === "object" && !Array.isArray(value) ? undefined : "Arguments are a JSON object.";
+  } catch (error) {
+    return `That is not JSON: ${(error as Error).message}`;
+  }
+}
+
+export function realName({ server, tool }: { server: string; tool: string }): string {
+  return oneLine(`${server} › ${tool}`);
+}
+
+export function scopeLabel(scope: Scope): string {
+  return { once: "Allow once", tool: "Always allow this tool", server: "Always allow this server" }[scope];
+}
+
+export function approvalNote({ risk, reason }: Approval): string {
+  return `Risk: ${risk}.${reason ? ` ${oneLine(reason)}` : ""}`;
+}
+
+/** The estimated tokens that the bridge saves in each request. */
+export function tokensSaved({ tokensAll, tokensListed }: Activation): number {
+  return Math.max(tokensAll - tokensListed, 0);
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+export function progressNote({ progress, total, message }: Progress): string {
+  return oneLine(message ?? (total ? `${Math.round((100 * progress) / total)}%` : `Step ${progress}`));
+}
+
+/** The arguments of `tool_call` around JSON that a person typed, which thus keeps every digit. */
+export function bridgedCall(id: string, typed: string): string {
+  return `{"name":${JSON.stringify(id)},"arguments":${typed.trim() || "{}"}}`;
+}

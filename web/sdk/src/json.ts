@@ -1,0 +1,91 @@
+// JSON.parse rounds integers past 2^53 and JSON.stringify refuses a bigint. These functions do
+// neither, and fall back on the built-in pair whenever no large integer is involved.
+
+/** Parses JSON. An integer that a number cannot hold exactly becomes a bigint. */
+export function parseJSON(text: string): unknown {
+  return restoreIntegers(text, JSON.parse(text));
+}
+
+/** Like `JSON.stringify`, and writes a bigint as its digits. */
+export function stringifyJSON(value: unknown): string {
+  let marker = "";
+  const text = JSON.stringify(value, function (this: Record<string, unknown>, key, converted) {
+    const original = this[key];
+    if (typeof original !== "bigint" && !(original instanceof SchemaInteger)) return converted;
+    marker ||= newMarker();
+    return `${marker}${original}`;
+  });
+  return marker ? text.replace(new RegExp(`"${marker}(-?\\d+)"`, "g"), "$1") : text;
+}
+
+/**
+ * A large integer in a tool definition. Definitions end up in `JSON.stringify`, inside some
+ * vendor's client, where a bigint would throw.
+ */
+class SchemaInteger {
+  readonly #digits: string;
+
+  constructor(digits: string) {
+    this.#digits = digits;
+  }
+
+  toString(): string {
+    return this.#digits;
+  }
+
+  valueOf(): number {
+    return Number(this.#digits);
+  }
+
+  toJSON(): unknown {
+    return (JSON as { rawJSON?(text: string): unknown }).rawJSON?.(this.#digits) ?? this.valueOf();
+  }
+}
+
+export function parseDefinitions(text: string): unknown {
+  return restoreIntegers(text, JSON.parse(text), (digits) => new SchemaInteger(digits));
+}
+
+/** Given what JSON.parse made of `text`, returns the same with its large integers exact. */
+export function restoreIntegers<T>(text: string, plain: T, large: (digits: string) => unknown = BigInt): T {
+  if (!/\d{16}/.test(text)) return plain;
+
+  const marker = newMarker();
+  let marked = "";
+  let copied = 0;
+  for (const [start, end] of tokens(text)) {
+    if (end - start < 16 || text[start] === '"') continue;
+    const token = text.slice(start, end);
+    if (!/^-?\d+$/.test(token) || Number.isSafeInteger(Number(token))) continue;
+    marked += `${text.slice(copied, start)}"${marker}${token}"`;
+    copied = end;
+  }
+  if (copied === 0) return plain;
+  return JSON.parse(marked + text.slice(copied), (_, value) =>
+    typeof value === "string" && value.startsWith(marker) ? large(value.slice(marker.length)) : value,
+  );
+}
+
+// Random, so that no string in the data can pose as a number.
+function newMarker(): string {
+  return `n${crypto.getRandomValues(new Uint32Array(4)).join("x")}n`;
+}
+
+/** Yields the start and end of each string, bare word and punctuation mark of valid JSON. */
+export function* tokens(text: string): Generator<[start: number, end: number]> {
+  const next = /["{}[\],:]|[^\s"{}[\],:]+/g;
+  for (let match = next.exec(text); match; match = next.exec(text)) {
+    if (match[0] === '"') next.lastIndex = endOfString(text, match.index);
+    yield [match.index, next.lastIndex];
+  }
+}
+
+// Scans with indexOf: a regular expression would run out of stack on a string of many megabytes.
+function endOfString(text: string, start: number): number {
+  for (let quote = text.indexOf('"', start + 1); quote >= 0; quote = text.indexOf('"', quote + 1)) {
+    let backslashes = 0;
+    while (text[quote - backslashes - 1] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return quote + 1;
+  }
+  return text.length;
+}

@@ -1,0 +1,157 @@
+import { messageOf, ToolsiftError } from "./errors.js";
+import { type Peer, Session } from "./session.js";
+import type { Dial } from "./socket.js";
+import type { Status } from "./types.js";
+
+export interface LinkOptions {
+  dial: Dial;
+  url: URL;
+  token: string;
+  peer: Peer;
+  /** The params of `initialize`, as JSON text. */
+  hello: string;
+  timeoutMs: number;
+  /** Runs on each new session before it is offered for calls. */
+  prepare(session: Session): Promise<void>;
+  changed(status: Status): void;
+}
+
+const revokedCloseCode = 1008;
+const firstDelayMs = 250;
+const longestDelayMs = 15_000;
+
+/** Keeps a session with one relay open, until it is closed or the relay refuses the token. */
+export class Link {
+  status: Status = { state: "connecting" };
+  readonly #options: LinkOptions;
+  readonly #watchers = new Set<() => void>();
+  #session: Session | undefined;
+  #attempt = new AbortController();
+  #retryNow = () => {};
+
+  constructor(options: LinkOptions) {
+    this.#options = options;
+  }
+
+  /** The session, if there is one now. */
+  get session(): Session | undefined {
+    return this.status.state === "online" ? this.#session : undefined;
+  }
+
+  async run(): Promise<void> {
+    for (let failures = 0; this.#alive; failures++) {
+      try {
+        const session = await this.#open();
+        this.#set({ state: "online" });
+        failures = 0;
+        const { code, reason } = await session.ended;
+        if (code === revokedCloseCode) {
+          throw new ToolsiftError("refused", `the relay withdrew access (${reason}); ask its operator for a new token`);
+        }
+        throw new Error(`lost the connection to the relay at ${this.#options.url.host}`);
+      } catch (error) {
+        this.#session?.close();
+        const refused = error instanceof ToolsiftError && error.code === "refused";
+        this.#set({ state: refused ? "refused" : "offline", error: messageOf(error) });
+      }
+      // The jitter keeps a restarted relay from meeting all its clients at once.
+      if (this.#alive)
+        await this.#pause(Math.min(firstDelayMs * 2 ** failures, longestDelayMs) * (1 - Math.random() / 2));
+    }
+  }
+
+  /** Waits for a session, for at most the timeout. */
+  async online(signal?: AbortSignal): Promise<Session> {
+    if (this.session) return this.session;
+    this.#retryNow();
+    await this.until(() => this.status.state === "online" || !this.#alive, this.#options.timeoutMs, signal);
+    if (this.session) return this.session;
+    throw this.failure();
+  }
+
+  /** Why there is no session. */
+  failure(): ToolsiftError {
+    const { state, error } = this.status;
+    if (state === "closed") return new ToolsiftError("closed", "this connection has been closed");
+    return new ToolsiftError(state === "refused" ? "refused" : "not-sent", error ?? this.#silence());
+  }
+
+  /** Waits until `done` holds, checking at each `wake`, or until the time is up. */
+  until(done: () => boolean, timeoutMs?: number, signal?: AbortSignal): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const finish = () => {
+        clearTimeout(timer);
+        this.#watchers.delete(check);
+        signal?.removeEventListener("abort", finish);
+        if (signal?.aborted) reject(signal.reason);
+        else resolve();
+      };
+      const check = () => {
+        if (signal?.aborted || done()) finish();
+      };
+      const timer = timeoutMs === undefined ? undefined : setTimeout(finish, timeoutMs);
+      this.#watchers.add(check);
+      signal?.addEventListener("abort", finish);
+      check();
+    });
+  }
+
+  wake(): void {
+    for (const check of [...this.#watchers]) check();
+  }
+
+  close(): void {
+    this.#set({ state: "closed" });
+    this.#attempt.abort();
+    this.#session?.close();
+    this.#retryNow();
+  }
+
+  get #alive(): boolean {
+    return this.status.state !== "closed" && this.status.state !== "refused";
+  }
+
+  async #open(): Promise<Session> {
+    const { dial, url, token, peer, hello, timeoutMs, prepare } = this.#options;
+    const attempt = new AbortController();
+    this.#attempt = attempt;
+    const timer = setTimeout(() => attempt.abort(new Error(this.#silence())), timeoutMs);
+    try {
+      const session = await Session.open(dial, url, token, peer, attempt.signal);
+      this.#session = session;
+      await session.request("initialize", hello, attempt.signal);
+      clearTimeout(timer);
+      session.notify("notifications/initialized");
+      await prepare(session);
+      return session;
+    } catch (error) {
+      // No call was under way, so a break in the handshake has no unknown outcome.
+      const broke = error instanceof ToolsiftError && error.code === "outcome-unknown";
+      throw broke ? new Error(`the relay at ${url.host} hung up while connecting`) : error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #silence(): string {
+    return `the relay at ${this.#options.url.host} did not answer within ${this.#options.timeoutMs} ms`;
+  }
+
+  #pause(ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, ms);
+      this.#retryNow = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+
+  #set(status: Status): void {
+    if (this.status.state === "closed") return;
+    const same = status.state === this.status.state && status.error === this.status.error;
+    this.status = status;
+    this.wake();
+    if (!same) this.#options.changed(status);
+  }
+}

@@ -1,0 +1,77 @@
+import { Engine } from "./engine.js";
+import { messageOf, ToolsiftError } from "./errors.js";
+import type { Dial } from "./socket.js";
+import type { Options, Source } from "./types.js";
+
+/** What differs between Node and everywhere else. */
+export interface Platform {
+  dial: Dial;
+  /** The address of a file that ships beside the SDK, if this runtime has such a thing. */
+  locate(name: string): URL | undefined;
+  /** Reads an address that names a local file, and returns nothing for any other. */
+  readLocal?(address: string | URL): Promise<Uint8Array> | undefined;
+}
+
+export interface Started {
+  engine: Engine;
+  /** Resolves to whether the vector table is in use. */
+  ready: Promise<boolean>;
+}
+
+/** Starts the module. A vector table that is at hand is loaded first; one on the network follows later. */
+export async function startEngine(platform: Platform, options: Options): Promise<Started> {
+  const { vectors = platform.locate("toolsift.vectors") } = options;
+  const local = isAddress(vectors) ? platform.readLocal?.(vectors) : undefined;
+  const table = vectors ? (local ?? read(platform, vectors)) : undefined;
+  table?.catch(() => {});
+
+  const engine = await Engine.start(await compile(platform, (await options.wasm) ?? platform.locate("toolsift.wasm")));
+  if (!table) return { engine, ready: Promise.resolve(false) };
+  const ready = table
+    .then((bytes) => {
+      engine.text("vectors", bytes);
+      return true;
+    })
+    .catch((error) => {
+      if (error instanceof ToolsiftError && error.code === "closed") return false;
+      console.warn(`toolsift: searching by keywords alone, as the vector table did not load: ${messageOf(error)}`);
+      return false;
+    });
+  if (local || isBytes(vectors)) await ready;
+  return { engine, ready };
+}
+
+async function compile(platform: Platform, wasm: Source | WebAssembly.Module | undefined): Promise<WebAssembly.Module> {
+  if (wasm instanceof WebAssembly.Module) return wasm;
+  try {
+    if (!wasm) throw new Error("this runtime gives no address to find it by");
+    return await WebAssembly.compile((await read(platform, wasm)) as BufferSource);
+  } catch (error) {
+    throw new ToolsiftError(
+      "invalid",
+      `cannot load toolsift.wasm: ${messageOf(error)}; pass its URL, its bytes or a WebAssembly.Module as "wasm"`,
+    );
+  }
+}
+
+async function read(platform: Platform, pending: Source | Promise<Source>): Promise<Uint8Array> {
+  const source = await pending;
+  if (isBytes(source)) return asBytes(source);
+  const local = isAddress(source) && platform.readLocal?.(source);
+  if (local) return local;
+  const response = isAddress(source) ? await fetch(source) : source;
+  if (!response.ok) throw new Error(`${response.url} answered HTTP ${response.status}`);
+  return new Uint8Array(await response.arrayBuffer());
+}
+
+function isAddress(source: unknown): source is string | URL {
+  return typeof source === "string" || source instanceof URL;
+}
+
+export function isBytes(source: unknown): source is ArrayBuffer | Uint8Array {
+  return source instanceof ArrayBuffer || ArrayBuffer.isView(source);
+}
+
+export function asBytes(source: ArrayBuffer | Uint8Array): Uint8Array {
+  return ArrayBuffer.isView(source) ? source : new Uint8Array(source);
+}

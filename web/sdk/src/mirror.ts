@@ -1,0 +1,98 @@
+import type { Engine } from "./engine.js";
+import { messageOf } from "./errors.js";
+import type { Session } from "./session.js";
+import type { Cache } from "./types.js";
+
+interface Synced {
+  have: Record<string, string>;
+  more: boolean;
+}
+
+/** Keeps the engine's copy of a relay's catalog current, and the cache's copy of that. */
+export class Mirror {
+  readonly #engine: Engine;
+  readonly #changed: () => void;
+  #cache: { store: Cache; key: string } | undefined;
+  #have: Synced["have"] = {};
+  #saving: Promise<unknown> = Promise.resolve();
+  #saved = "";
+  #fetching: { session: Session; done: Promise<void> } | undefined;
+  #stale = false;
+
+  constructor(engine: Engine, changed: () => void) {
+    this.#engine = engine;
+    this.#changed = changed;
+  }
+
+  /** Loads what the cache has for this relay and token, and says whether it had any. */
+  async restore(store: Cache, url: URL, token: string): Promise<boolean> {
+    try {
+      const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(`${url.href}\n${token}`));
+      const key = Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
+      this.#cache = { store, key };
+      const snapshot = await store.get(key);
+      if (snapshot) this.#apply(snapshot);
+      return Boolean(snapshot);
+    } catch (error) {
+      console.warn(`toolsift: starting without the cached catalog: ${messageOf(error)}`);
+      return false;
+    }
+  }
+
+  /** Fetches the servers that changed. A burst of requests shares one fetch and one more after it. */
+  refresh(session: Session): Promise<void> {
+    this.#stale = true;
+    if (this.#fetching?.session !== session) this.#fetching = { session, done: this.#fetch(session) };
+    return this.#fetching.done;
+  }
+
+  /** Drops the catalog, here and in the cache: its token is no longer good for it. */
+  forget(): void {
+    this.#apply('{"servers":[]}');
+    this.#saved = "";
+    this.#write((store, key) => store.delete(key));
+  }
+
+  /** Resolves when the cache has been written. */
+  async flush(): Promise<void> {
+    await this.#saving;
+  }
+
+  async #fetch(session: Session): Promise<void> {
+    try {
+      while (this.#stale) {
+        this.#stale = false;
+        const { text } = await session.request("toolsift/catalog", JSON.stringify({ have: this.#have }));
+        if (this.#apply(text).more) this.#stale = true;
+      }
+      this.#save();
+    } finally {
+      if (this.#fetching?.session === session) this.#fetching = undefined;
+    }
+  }
+
+  #apply(catalog: string): Synced {
+    const synced = this.#engine.json<Synced>("sync", catalog);
+    this.#have = synced.have;
+    this.#changed();
+    return synced;
+  }
+
+  #save(): void {
+    if (!this.#cache) return;
+    // Health changes often, and is not worth writing megabytes for.
+    const state = JSON.stringify(this.#have) + this.#engine.text("settings");
+    if (state === this.#saved) return;
+    this.#saved = state;
+    const snapshot = this.#engine.text("snapshot");
+    this.#write((store, key) => store.set(key, snapshot));
+  }
+
+  #write(change: (store: Cache, key: string) => unknown): void {
+    const cache = this.#cache;
+    if (!cache) return;
+    this.#saving = this.#saving
+      .then(() => change(cache.store, cache.key))
+      .catch((error) => console.warn(`toolsift: cannot write the catalog cache: ${messageOf(error)}`));
+  }
+}

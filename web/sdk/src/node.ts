@@ -1,0 +1,31 @@
+// The package's entry for Node.
+
+import { readFile } from "node:fs/promises";
+import { Connection } from "./connection.js";
+import type { Platform } from "./load.js";
+import { dialNode } from "./socket-node.js";
+import { createToolSearch as create, type ToolSearch } from "./tool-search.js";
+import type { ConnectOptions, Options } from "./types.js";
+
+export { fileCache } from "./cache-file.js";
+export * from "./shared.js";
+
+const platform: Platform = {
+  dial: dialNode,
+  locate: (name) => (import.meta.url ? new URL(name, import.meta.url) : undefined),
+  readLocal(address) {
+    const text = String(address);
+    if (/^(https?|data|blob):/i.test(text)) return undefined;
+    return readFile(text.startsWith("file:") ? new URL(text) : text);
+  },
+};
+
+/** Searches your own catalog or tools. No relay is needed. */
+export function createToolSearch(options: Options = {}): Promise<ToolSearch> {
+  return create(platform, options);
+}
+
+/** Searches a relay's catalog here, and sends only real calls to the relay. */
+export function connect(url: string | URL, options: ConnectOptions): Promise<Connection> {
+  return Connection.open(platform, url, options);
+}

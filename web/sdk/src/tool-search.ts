@@ -1,0 +1,174 @@
+import type { Engine, Outcome } from "./engine.js";
+import { messageOf, ToolsiftError } from "./errors.js";
+import { parseDefinitions, parseJSON, stringifyJSON } from "./json.js";
+import { asBytes, isBytes, type Platform, type Started, startEngine } from "./load.js";
+import { textResult, toResult } from "./results.js";
+import type {
+  Activation,
+  CallOptions,
+  CallResult,
+  Entry,
+  Options,
+  OwnTool,
+  SearchOptions,
+  SearchResult,
+  Server,
+  Tool,
+} from "./types.js";
+
+/** A catalog that is searched in this process. Everything but `handle` is synchronous. */
+export class ToolSearch {
+  /** Resolves when the vector table has loaded (true) or will not (false). Search works meanwhile. */
+  readonly ready: Promise<boolean>;
+  protected readonly engine: Engine;
+  readonly #ownTools = new Map<string, Map<unknown, OwnTool>>();
+  readonly #listeners = new Set<() => void>();
+
+  /** Use `createToolSearch` or `connect`. */
+  constructor({ engine, ready }: Started, options: Options) {
+    this.engine = engine;
+    this.ready = ready;
+    const { mode, contextWindow, minPct, minTokens, maxResults, listingTokens, alwaysLoad, keywords } = options;
+    const settings = { mode, contextWindow, minPct, minTokens, maxResults, listingTokens, alwaysLoad, keywords };
+    engine.text("settings", JSON.stringify(settings));
+    if (options.snapshot !== undefined) engine.text("sync", options.snapshot);
+    if (options.catalog !== undefined) this.load(options.catalog);
+    if (options.tools !== undefined) this.load(options.tools);
+  }
+
+  search(query: string, options?: SearchOptions): SearchResult {
+    return this.engine.json("search", text("the query", query), options);
+  }
+
+  /** What the model should see: the core tools and the bridge, or every tool while search is off. */
+  tools(): Tool[] {
+    return parseDefinitions(this.engine.text("tools")) as Tool[];
+  }
+
+  /**
+   * Answers a model's tool call, bridged or direct. `args` may be JSON text. A mistake of the model's
+   * or a failure of the tool comes back as an `isError` result; an abort or a `ToolsiftError` rejects.
+   */
+  async handle(name: string, args?: unknown, options: CallOptions = {}): Promise<CallResult> {
+    options.signal?.throwIfAborted();
+    const outcome = this.#unwrap(name, args);
+    if (outcome.failed) return textResult(outcome.text, true);
+    if (outcome.kind === "call") return this.call(outcome, options);
+    this.answered(outcome);
+    return { ...textResult(outcome.text), _meta: { "toolsift/hits": outcome.hits } };
+  }
+
+  /** The real tool that `handle` would run for this call, if it would run one. Nothing runs. */
+  target(name: string, args?: unknown): Entry | undefined {
+    const outcome = this.#unwrap(name, args);
+    return outcome.kind === "call" && !outcome.failed ? outcome.target : undefined;
+  }
+
+  /** The tool that any spelling of a name stands for. Throws with the nearest names if there is none. */
+  resolve(name: string): Entry {
+    return this.engine.json("resolve", text("the name", name));
+  }
+
+  /** A tool's whole definition, under the name that the model sees. */
+  describe(name: string): Tool {
+    return parseDefinitions(this.engine.text("describe", text("the name", name))) as Tool;
+  }
+
+  entries(options?: { server?: string; detail?: boolean }): Entry[] {
+    return this.engine.json("entries", "", options);
+  }
+
+  servers(): Server[] {
+    return this.engine.json("servers");
+  }
+
+  /** The servers and tools in brief, within `listingTokens`. */
+  listing(): string {
+    return this.engine.text("listing");
+  }
+
+  activation(): Activation {
+    return this.engine.json("activation");
+  }
+
+  /** Adds the servers of a catalog, or replaces those of the same name. A list of tools is the server `local`. */
+  load(catalog: NonNullable<Options["catalog"]>): void {
+    const body = typeof catalog === "string" ? catalog : isBytes(catalog) ? asBytes(catalog) : stringifyJSON(catalog);
+    const loaded = this.engine.json<string[]>("load", body);
+    const { servers, tools = catalog } = catalog as { servers?: { name: string; tools?: unknown }[]; tools?: unknown };
+    const lists = new Map(servers?.map((server) => [server.name, server.tools]));
+    for (const name of loaded) this.#ownTools.set(name, byName(lists.get(name) ?? tools));
+    this.changed();
+  }
+
+  remove(server: string): void {
+    this.engine.text("remove", text("the server's name", server));
+    this.#ownTools.delete(server);
+    this.changed();
+  }
+
+  /** Calls `listener` after each change of tools, health or connection. Returns a function that stops it. */
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  /** Frees the engine's memory. */
+  close(): void {
+    this.#listeners.clear();
+    this.engine.close();
+  }
+
+  protected changed(): void {
+    // Each in a task of its own, so that one that throws cannot break off a change half way.
+    for (const listener of this.#listeners) queueMicrotask(() => this.#listeners.has(listener) && listener());
+  }
+
+  /** Told of each search and describe that `handle` has answered. */
+  protected answered(_outcome: Outcome): void {}
+
+  protected async call({ target, arguments: args }: Outcome, options: CallOptions): Promise<CallResult> {
+    const tool = this.#ownTools.get(target.server)?.get(target.tool);
+    if (typeof tool?.execute !== "function") {
+      return textResult(`${target.name} cannot be run here: it has no execute function and no relay serves it.`, true);
+    }
+    try {
+      return toResult(await abortable(tool.execute(parseJSON(args), options), options.signal));
+    } catch (error) {
+      options.signal?.throwIfAborted();
+      return textResult(`${target.name} failed: ${messageOf(error)}`, true);
+    }
+  }
+
+  #unwrap(name: string, args: unknown): Outcome {
+    const body = typeof args === "string" ? args : stringifyJSON(args ?? {});
+    return this.engine.json("handle", body, { name: text("the tool's name", name) });
+  }
+}
+
+export async function createToolSearch(platform: Platform, options: Options): Promise<ToolSearch> {
+  const started = await startEngine(platform, options);
+  const search = new ToolSearch(started, options);
+  started.engine.text("prepare");
+  return search;
+}
+
+function text(what: string, value: unknown): string {
+  if (typeof value !== "string") throw new ToolsiftError("invalid", `${what} must be a string, not ${typeof value}`);
+  return value;
+}
+
+function byName(tools: unknown): Map<unknown, OwnTool> {
+  const list: (OwnTool & { function?: { name?: string } })[] = Array.isArray(tools) ? tools : [];
+  return new Map(list.map((tool) => [tool.function?.name ?? tool.name, tool]));
+}
+
+function abortable(work: unknown, signal: AbortSignal | undefined): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal?.reason);
+    signal?.addEventListener("abort", abort);
+    Promise.resolve(work)
+      .then(resolve, reject)
+      .finally(() => signal?.removeEventListener("abort", abort));
+  });
+}

@@ -1,0 +1,220 @@
+export type Risk = "read" | "write" | "destructive" | "exec" | "billing";
+
+/** An MCP tool definition. Fields that are not named here are kept as they came. */
+export interface Tool {
+  name: string;
+  title?: string;
+  description?: string;
+  inputSchema: { type: "object"; [keyword: string]: unknown };
+  [field: string]: unknown;
+}
+
+/** A definition in the MCP, OpenAI or Anthropic shape, with the function that runs it. */
+export interface OwnTool {
+  /** Returns text, an MCP result, or any value that JSON can hold. What it throws becomes an `isError` result. */
+  // biome-ignore lint/suspicious/noExplicitAny: the tool's schema types its arguments, and callers annotate them.
+  execute?(args: any, options: CallOptions): unknown;
+  [field: string]: unknown;
+}
+
+export interface Catalog {
+  servers: readonly { name: string; description?: string; tools: readonly (OwnTool | object)[] }[];
+}
+
+/** The config's `toolSearch` section. */
+export interface Settings {
+  mode?: "auto" | "on" | "off";
+  contextWindow?: number;
+  minPct?: number;
+  minTokens?: number;
+  maxResults?: number;
+  listingTokens?: number;
+  /** Patterns for the core tools, which are never deferred. */
+  alwaysLoad?: readonly string[];
+  keywords?: Record<string, readonly string[]>;
+}
+
+/** Where one of the package's two binary files comes from. */
+export type Source = string | URL | ArrayBuffer | Uint8Array | Response;
+
+export interface Options extends Settings {
+  /** A catalog as an object, or a catalog file or `toolsift pack` file as text or bytes. */
+  catalog?: Catalog | object | string | ArrayBuffer | Uint8Array;
+  /** A relay's answer to `toolsift/catalog`, to search with its settings and health but without a connection. */
+  snapshot?: string | Uint8Array;
+  /** Tools of your own, listed under their own names. */
+  tools?: readonly (OwnTool | object)[];
+  /** The engine. Defaults to the toolsift.wasm beside this file. */
+  wasm?: Source | WebAssembly.Module | Promise<Source | WebAssembly.Module>;
+  /** The table for search by meaning, or `false` for keywords alone. Defaults to the toolsift.vectors beside this file. */
+  vectors?: Source | Promise<Source> | false;
+}
+
+export interface ConnectOptions extends Options {
+  token: string;
+  /**
+   * Asks the user about a call. `true` allows it once, a scope from `choices` allows it so, and
+   * anything else rejects it. Without this, such a call returns at once with where to approve it.
+   */
+  onApproval?(approval: Approval): boolean | Scope | undefined | Promise<boolean | Scope | undefined>;
+  /** Answers a server's own question to the user. Without this, the question is declined. */
+  onElicitation?(question: Elicitation): ElicitationAnswer | Promise<ElicitationAnswer>;
+  cache?: Cache;
+  /** Whether searches and describes made through `handle` show in the relay's feed. Defaults to true. */
+  report?: boolean;
+  /** How long connecting may take, and how long a call waits for a lost connection. Defaults to 10,000. */
+  connectTimeoutMs?: number;
+  /** The client's name in the relay's record. */
+  clientName?: string;
+  /** Gives up on `connect` itself. Use `close()` after it has resolved. */
+  signal?: AbortSignal;
+}
+
+/** Keeps a relay's catalog between runs. A `Map` is one. */
+export interface Cache {
+  get(key: string): string | undefined | null | PromiseLike<string | undefined | null>;
+  set(key: string, value: string): unknown;
+  delete(key: string): unknown;
+}
+
+export interface Status {
+  /** `offline` keeps trying; `refused` and `closed` are final. */
+  state: "connecting" | "online" | "offline" | "refused" | "closed";
+  error?: string;
+}
+
+export type Scope = "once" | "tool" | "server";
+
+export interface Approval {
+  id: string;
+  server: string;
+  tool: string;
+  risk: Risk;
+  /** The final arguments, with secrets masked. */
+  arguments: Record<string, unknown>;
+  /** The same, as the JSON text that the relay sent. */
+  argumentsText: string;
+  choices: Scope[];
+  reason?: string;
+  /** Fires when the question is moot: answered elsewhere, expired, cancelled or disconnected. */
+  signal: AbortSignal;
+}
+
+export interface Elicitation {
+  message: string;
+  requestedSchema?: Record<string, unknown>;
+  signal: AbortSignal;
+  [field: string]: unknown;
+}
+
+export interface ElicitationAnswer {
+  action: "accept" | "decline" | "cancel";
+  content?: Record<string, unknown>;
+}
+
+export interface SearchOptions {
+  limit?: number;
+  /** Searches this server alone. */
+  server?: string;
+  /** Reads the query as a regular expression. */
+  regex?: boolean;
+  /** Further queries, whose hits are interleaved with the first one's. */
+  also?: readonly string[];
+  /** Adds each hit's signature and summary. */
+  detail?: boolean;
+  /** Adds those, why each hit matched, and the text that a model would read. */
+  explain?: boolean;
+}
+
+/** What a hit and an entry both say of a tool. */
+export interface ToolInfo {
+  id: string;
+  /** What the model sees: the ID, or an unprefixed tool's own name. */
+  name: string;
+  server: string;
+  tool: string;
+  risk: Risk;
+  signature?: string;
+  summary?: string;
+}
+
+export interface Entry extends ToolInfo {
+  /** A core tool is never deferred. */
+  core: boolean;
+  /** Whether it is the relay's, rather than your own. */
+  remote: boolean;
+}
+
+export interface Hit extends ToolInfo {
+  score: number;
+  matches?: { kind: string; word?: string; term?: string; fields?: string[] }[];
+}
+
+export interface SearchResult {
+  /** False when nothing fits well. */
+  confident: boolean;
+  hits: Hit[];
+  text?: string;
+}
+
+export interface Server {
+  name: string;
+  status: "ready" | "starting" | "down";
+  reason?: string;
+  description?: string;
+  tools: number;
+  tokens: number;
+  remote: boolean;
+}
+
+/** Whether the bridge stands in for the deferrable tools, and the estimated tokens with and without it. */
+export interface Activation {
+  active: boolean;
+  reason: string;
+  tools: number;
+  deferrable: number;
+  tokensAll: number;
+  tokensListed: number;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal | undefined;
+  onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+export interface Progress {
+  progress: number;
+  total?: number;
+  message?: string;
+}
+
+export interface Content {
+  type: string;
+  text?: string;
+  data?: string;
+  mimeType?: string;
+  [field: string]: unknown;
+}
+
+/** An MCP tool result. An integer that a number cannot hold is a bigint. */
+export interface CallResult {
+  content: Content[];
+  structuredContent?: unknown;
+  isError?: boolean;
+  /** After a search or describe, `toolsift/hits` has the IDs that it found. */
+  _meta?: { "toolsift/hits"?: string[]; [key: string]: unknown };
+  [field: string]: unknown;
+}
+
+export interface ActivityRecord {
+  id: string;
+  time: string;
+  kind: string;
+  status: string;
+  server?: string;
+  tool?: string;
+  risk?: Risk;
+  query?: string;
+  durationMs?: number;
+  error?: string;
+}
