@@ -1,0 +1,39 @@
+import { approvalNote, indentJSON, realName, scopeLabel } from "../../sdk/src/display.js";
+import type { Approval, Scope } from "../../sdk/src/types.js";
+import { byID, element } from "./dom.js";
+
+/** Asks about one call at a time. Anything but pressing an "allow" button is a no. */
+export class ApprovalDialog {
+  readonly #dialog = byID<HTMLDialogElement>("approval");
+  #queue: Promise<unknown> = Promise.resolve();
+
+  ask(approval: Approval): Promise<Scope | undefined> {
+    const answer = this.#queue.then(() => (approval.signal.aborted ? undefined : this.#show(approval)));
+    this.#queue = answer;
+    return answer;
+  }
+
+  #show(approval: Approval): Promise<Scope | undefined> {
+    const dialog = this.#dialog;
+    byID("approval-title").textContent = `Run ${realName(approval)}?`;
+    byID("approval-note").textContent = approvalNote(approval);
+    byID("approval-arguments").textContent = indentJSON(approval.argumentsText);
+    // Reject has the focus, so that the Enter that started the call cannot also approve it.
+    const reject = Object.assign(element("button", "", "Reject"), { autofocus: true });
+    const allow = approval.choices.map((value) =>
+      Object.assign(element("button", value === "once" ? "primary" : "", scopeLabel(value)), { value }),
+    );
+    byID("approval-choices").replaceChildren(reject, ...allow);
+
+    return new Promise((resolve) => {
+      const withdraw = () => dialog.close("");
+      approval.signal.addEventListener("abort", withdraw);
+      dialog.onclose = () => {
+        approval.signal.removeEventListener("abort", withdraw);
+        resolve(approval.choices.find((choice) => choice === dialog.returnValue));
+      };
+      dialog.returnValue = "";
+      dialog.showModal();
+    });
+  }
+}

@@ -1,0 +1,108 @@
+import {
+  argumentProblem,
+  argumentTemplate,
+  bridgedCall,
+  oneLine,
+  parameters,
+  progressNote,
+  showJSON,
+  visible,
+} from "../../sdk/src/display.js";
+import { messageOf } from "../../sdk/src/errors.js";
+import { resultParts, textResult } from "../../sdk/src/results.js";
+import type { CallResult, ToolSearch } from "../../sdk/src/shared.js";
+import { byID, element, toolTitle } from "./dom.js";
+
+// Laying out megabytes of text would freeze the panel.
+const charactersShown = 100_000;
+
+/** One tool: its definition, a form to run it, and the result. */
+export class ToolView {
+  readonly #form = byID<HTMLFormElement>("run-form");
+  readonly #arguments = byID<HTMLTextAreaElement>("arguments");
+  readonly #result = byID("result");
+  #running: AbortController | undefined;
+
+  constructor() {
+    this.#arguments.onkeydown = (event) => {
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.#form.requestSubmit();
+    };
+    byID("cancel").onclick = () => this.cancel();
+  }
+
+  open(sift: ToolSearch, id: string): void {
+    const tool = sift.describe(id);
+    void sift.handle("tool_describe", { name: id });
+    byID("tool-name").replaceChildren(...toolTitle(sift.resolve(id)));
+    byID("tool-description").textContent = visible(tool.description ?? "");
+    byID("definition").textContent = showJSON(tool);
+    const rows = parameters(tool).flatMap(({ name, type, required, description }) => [
+      element("dt", "", oneLine(name), element("span", "muted", `${required ? "" : "?"}: ${oneLine(type)}`)),
+      element("dd", "", oneLine(description)),
+    ]);
+    byID("parameters").replaceChildren(...rows);
+    this.#arguments.value = argumentTemplate(tool);
+    this.#result.replaceChildren();
+    this.#form.onsubmit = (event) => {
+      event.preventDefault();
+      if (!this.#running) void this.#run(sift, id);
+    };
+  }
+
+  /** Puts the caret in the first blank. */
+  focus(): void {
+    const blank = this.#arguments.value.indexOf('""') + 1;
+    this.#arguments.focus({ preventScroll: true });
+    this.#arguments.setSelectionRange(blank || 1, blank || 1);
+  }
+
+  /** Cancels the call under way, and says whether there was one. */
+  cancel(): boolean {
+    this.#running?.abort(new Error("Cancelled. The server may already have done some or all of the work."));
+    return Boolean(this.#running);
+  }
+
+  async #run(sift: ToolSearch, id: string): Promise<void> {
+    const problem = argumentProblem(this.#arguments.value);
+    if (problem) return this.#show(textResult(problem, true));
+    const running = new AbortController();
+    this.#setRunning(running);
+    this.#result.replaceChildren();
+    try {
+      const result = await sift.handle("tool_call", bridgedCall(id, this.#arguments.value), {
+        signal: running.signal,
+        onProgress: (progress) => byID("progress").replaceChildren(progressNote(progress)),
+      });
+      this.#show(result);
+    } catch (error) {
+      this.#show(textResult(messageOf(error), true));
+    } finally {
+      this.#setRunning(undefined);
+    }
+  }
+
+  #setRunning(running: AbortController | undefined): void {
+    this.#running = running;
+    if (document.activeElement === byID("cancel")) byID("run").focus();
+    byID("run").ariaDisabled = String(Boolean(running));
+    byID("cancel").hidden = !running;
+    byID("progress").textContent = running ? "Running…" : "";
+  }
+
+  #show(result: CallResult): void {
+    const parts = resultParts(result).map((part) => {
+      if (part.type === "image") {
+        return Object.assign(new Image(), {
+          src: `data:${part.mimeType};base64,${part.data}`,
+          alt: "The tool's image",
+        });
+      }
+      const rest = part.text.length - charactersShown;
+      const text = rest > 0 ? `${part.text.slice(0, charactersShown)}\n… and ${rest} more characters` : part.text;
+      return element("pre", "code", visible(text.replaceAll("\r\n", "\n")));
+    });
+    const heading = element("h3", `state ${result.isError ? "bad" : "good"}`, result.isError ? "Failed" : "Done");
+    this.#result.replaceChildren(heading, ...parts);
+    this.#result.scrollIntoView({ block: "nearest" });
+  }
+}
