@@ -1,0 +1,53 @@
+import * as vscode from "vscode";
+import { oneLine, realName } from "../../sdk/src/display.js";
+import type { ActivityRecord } from "../../sdk/src/types.js";
+import { command } from "./commands.js";
+import type { Relay } from "./relay.js";
+import { icon } from "./text.js";
+
+const recordsShown = 50;
+// Long enough for the relay to have recorded a search, and to join a burst of calls.
+const settleMs = 500;
+
+/** This token's latest records, as the relay has them. */
+export function registerActivityView(relay: Relay): vscode.Disposable {
+  const changed = new vscode.EventEmitter<void>();
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const refreshSoon = () => {
+    timer ??= setTimeout(() => {
+      timer = undefined;
+      changed.fire();
+    }, settleMs);
+  };
+  return vscode.Disposable.from(
+    vscode.window.registerTreeDataProvider<ActivityRecord>("toolsift.activity", {
+      onDidChangeTreeData: changed.event,
+      getChildren: () => (relay.status.state === "online" ? relay.sift?.activity({ limit: recordsShown }) : []),
+      getTreeItem: recordItem,
+    }),
+    relay.onUse(refreshSoon),
+    relay.onChange(refreshSoon),
+    command("refreshActivity", () => changed.fire()),
+    { dispose: () => clearTimeout(timer) },
+    changed,
+  );
+}
+
+function recordItem(record: ActivityRecord): vscode.TreeItem {
+  const { id, kind, status, server = "", tool = "", query = "", durationMs = 0, error } = record;
+  const time = new Date(record.time);
+  const outcome = status !== "ok" ? status : kind === "call" ? `${Math.round(durationMs)} ms` : kind;
+  return {
+    id,
+    label: tool ? realName({ server, tool }) : oneLine(query) || kind,
+    description: `${outcome} · ${time.toLocaleTimeString(vscode.env.language, { timeStyle: "short" })}`,
+    tooltip: [`${kind}: ${status}`, error, time.toLocaleString(vscode.env.language)].filter(Boolean).join("\n"),
+    iconPath: recordIcon(record),
+  };
+}
+
+function recordIcon({ kind, status }: ActivityRecord): vscode.ThemeIcon {
+  if (["running", "waiting", "input_required"].includes(status)) return icon("clock");
+  if (status !== "ok") return icon("close", "testing.iconFailed");
+  return kind === "call" ? icon("check", "testing.iconPassed") : icon(kind === "search" ? "search" : "book");
+}

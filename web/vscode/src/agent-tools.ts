@@ -1,0 +1,58 @@
+import * as vscode from "vscode";
+import { oneLine, realName } from "../../sdk/src/display.js";
+import { resultParts, resultText, textResult } from "../../sdk/src/results.js";
+import type { CallResult } from "../../sdk/src/types.js";
+import type { Relay } from "./relay.js";
+
+interface Input {
+  query?: unknown;
+  server?: unknown;
+  name?: unknown;
+  names?: unknown;
+}
+
+/**
+ * Registers search, describe and call for agents. None asks for VS Code's own confirmation: that
+ * could be answered "always" for every tool at once, and the relay asks about the real one anyway.
+ */
+export function registerAgentTools(relay: Relay): vscode.Disposable {
+  const register = (name: string, progress: (input: Input) => string | Promise<string>) =>
+    vscode.lm.registerTool<Input>(`toolsift_${name}`, {
+      prepareInvocation: async ({ input }) => ({ invocationMessage: oneLine(await progress(input)) }),
+      invoke: async ({ input }, token) => toToolResult(await answer(relay, name, input, token)),
+    });
+  return vscode.Disposable.from(
+    register("tool_search", ({ query }) => (query ? `Searching tools for “${query}”` : "Listing tools")),
+    register("tool_describe", ({ name, names }) => `Reading the definition of ${[name ?? names].flat().join(", ")}`),
+    register("tool_call", async (input) => {
+      const target = (await relay.need().catch(() => undefined))?.target("tool_call", input);
+      return `Running ${target ? realName(target) : input.name}`;
+    }),
+  );
+}
+
+async function answer(relay: Relay, name: string, input: Input, token: vscode.CancellationToken): Promise<CallResult> {
+  // Other hosts read the listing in tool_search's description, which here is fixed in package.json.
+  const wantsListing = name === "tool_search" && !String(input.query ?? "").trim() && !input.server;
+  const listing = wantsListing && (await relay.need()).listing();
+  return listing ? textResult(listing) : relay.handle(name, input, { signal: signalOf(token) });
+}
+
+function toToolResult(result: CallResult): vscode.LanguageModelToolResult {
+  if (result.isError) throw new Error(resultText(result));
+  return new vscode.LanguageModelToolResult(
+    resultParts(result).map((part) => {
+      if (part.type === "text") return new vscode.LanguageModelTextPart(part.text);
+      const bytes = Uint8Array.from(atob(part.data), (character) => character.charCodeAt(0));
+      return vscode.LanguageModelDataPart.image(bytes, part.mimeType);
+    }),
+  );
+}
+
+export function signalOf(token: vscode.CancellationToken): AbortSignal {
+  const controller = new AbortController();
+  const abort = () => controller.abort(new vscode.CancellationError());
+  if (token.isCancellationRequested) abort();
+  token.onCancellationRequested(abort);
+  return controller.signal;
+}

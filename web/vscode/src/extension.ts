@@ -1,0 +1,68 @@
+import * as vscode from "vscode";
+import { registerActivityView } from "./activity-view.js";
+import { registerAgentTools } from "./agent-tools.js";
+import { Approvals } from "./approvals.js";
+import { askForRelay, command, registerToolCommands } from "./commands.js";
+import { Documents } from "./documents.js";
+import { askQuestion } from "./elicitation.js";
+import { type Connect, Relay } from "./relay.js";
+import { registerServersView } from "./servers-view.js";
+import { registerStatusBar } from "./status-bar.js";
+import { showError } from "./text.js";
+
+/** A relay that the editor runs itself, which only a desktop host can. */
+export interface OwnRelay extends vscode.Disposable {
+  /** Connects to it if this workspace uses it, and says whether it does. */
+  resume(): Promise<boolean>;
+  /** Suggests it, where that makes sense. */
+  offer(): Promise<void>;
+  /** Stops it, and does not start it again by itself. */
+  abandon(): Promise<void>;
+}
+
+export function start(context: vscode.ExtensionContext, connect: Connect, host?: (relay: Relay) => OwnRelay): void {
+  const documents = new Documents();
+  const approvals = new Approvals(documents);
+  const relay = new Relay(context, connect, {
+    onApproval: (approval) => approvals.ask(approval),
+    onElicitation: askQuestion,
+  });
+  const own = host?.(relay);
+
+  const resume = () => {
+    const opening = (async () => {
+      if (await own?.resume()) return;
+      await relay.resume();
+      if (relay.status.state !== "online" && !relay.sift) own?.offer().catch(showError);
+    })();
+    relay.waitFor(opening.catch(showError));
+  };
+  const signIn = async () => {
+    const answer = await askForRelay(relay);
+    if (!answer) return;
+    await own?.abandon();
+    await relay.signIn(answer.address, answer.token);
+  };
+  const signOut = async () => {
+    await own?.abandon();
+    await relay.signOut();
+  };
+
+  context.subscriptions.push(
+    documents,
+    relay,
+    ...(own ? [own] : []),
+    registerAgentTools(relay),
+    registerToolCommands(relay, documents),
+    registerServersView(relay),
+    registerActivityView(relay),
+    registerStatusBar(relay),
+    command("connect", signIn),
+    command("disconnect", signOut),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      const moved = change.affectsConfiguration("toolsift.address") && relay.address !== relay.inUse;
+      if (moved || change.affectsConfiguration("toolsift.reportSearches")) resume();
+    }),
+  );
+  resume();
+}

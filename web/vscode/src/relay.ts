@@ -1,0 +1,159 @@
+import * as vscode from "vscode";
+import { socketURL } from "../../sdk/src/connection.js";
+import { messageOf } from "../../sdk/src/errors.js";
+import type { Cache, Connection, ConnectOptions, Status } from "../../sdk/src/shared.js";
+
+export type Connect = (url: string, options: ConnectOptions) => Promise<Connection>;
+export type Questions = Required<Pick<ConnectOptions, "onApproval" | "onElicitation">>;
+
+const retryMs = 10_000;
+
+/** The window's one connection, and the address and token that it comes from. */
+export class Relay implements vscode.Disposable {
+  readonly #changed = new vscode.EventEmitter<void>();
+  readonly onChange = this.#changed.event;
+  readonly #used = new vscode.EventEmitter<void>();
+  /** Fires when this window has added to the relay's record. */
+  readonly onUse = this.#used.event;
+  sift: Connection | undefined;
+  /** The address last opened, and its host and port. */
+  inUse = "";
+  host = "";
+  readonly #context: vscode.ExtensionContext;
+  readonly #connect: Connect;
+  readonly #questions: Questions;
+  #attempt = new AbortController();
+  #opening: Promise<unknown> = Promise.resolve();
+  #status: Status = { state: "closed" };
+  #retry: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(context: vscode.ExtensionContext, connect: Connect, questions: Questions) {
+    this.#context = context;
+    this.#connect = connect;
+    this.#questions = questions;
+  }
+
+  get status(): Status {
+    return this.sift?.status ?? this.#status;
+  }
+
+  get address(): string {
+    return vscode.workspace.getConfiguration("toolsift").get("address", "");
+  }
+
+  /** Holds `need` back until `opening` is over. */
+  waitFor(opening: Promise<unknown>): void {
+    this.#opening = opening.catch(() => {});
+  }
+
+  /** The connection, or an error that says how to get one. */
+  async need(): Promise<Connection> {
+    await this.#opening;
+    const { state, error } = this.status;
+    if (this.sift && state !== "refused") return this.sift;
+    throw new Error(`${error ?? "no relay is connected"}. The command "toolsift: Connect to a Relay" sets one up.`);
+  }
+
+  /** Runs one of the bridge's tools, as `handle` does. */
+  async handle(...call: Parameters<Connection["handle"]>): ReturnType<Connection["handle"]> {
+    const sift = await this.need();
+    return sift.handle(...call).finally(() => this.#used.fire());
+  }
+
+  /** Connects to the configured relay if a token is stored for it, and keeps trying while it is away. */
+  async resume(): Promise<void> {
+    const { address } = this;
+    const token = await this.#context.secrets.get(secretKey(address));
+    if (!token) return this.close();
+    await this.open(address, token, this.#cache()).catch(() => {
+      if (this.#status.state === "offline") this.#retry = setTimeout(() => void this.resume(), retryMs);
+    });
+  }
+
+  /** Connects, and keeps the address and token if they work. */
+  async signIn(address: string, token: string): Promise<void> {
+    await this.open(address, token, this.#cache());
+    await this.#context.secrets.store(secretKey(address), token);
+    await vscode.workspace.getConfiguration("toolsift").update("address", address, vscode.ConfigurationTarget.Global);
+  }
+
+  async signOut(): Promise<void> {
+    await this.close();
+    await this.#context.secrets.delete(secretKey(this.address));
+    await Promise.resolve(vscode.workspace.fs.delete(this.#cacheFolder, { recursive: true })).catch(() => {});
+  }
+
+  async open(address: string, token: string, cache?: Cache): Promise<void> {
+    void this.close({ state: "connecting" });
+    const { signal } = this.#attempt;
+    const asset = async (name: string) =>
+      vscode.workspace.fs.readFile(vscode.Uri.joinPath(this.#context.extensionUri, "dist", name));
+    try {
+      this.inUse = address;
+      this.host = socketURL(address).host;
+      const sift = await this.#connect(address, {
+        ...this.#questions,
+        ...(cache && { cache }),
+        token,
+        signal,
+        wasm: asset("toolsift.wasm"),
+        vectors: asset("toolsift.vectors"),
+        // VS Code's tools are declared statically, so every real tool is behind the bridge.
+        mode: "on",
+        alwaysLoad: [],
+        report: vscode.workspace.getConfiguration("toolsift").get("reportSearches", true),
+        clientName: "toolsift-vscode",
+      });
+      if (signal.aborted) return await sift.close();
+      this.sift = sift;
+      sift.onChange(() => this.#changed.fire());
+    } catch (error) {
+      if (signal.aborted) return;
+      const retry = (error as { code?: unknown }).code === "not-sent";
+      this.#status = { state: retry ? "offline" : "refused", error: messageOf(error) };
+      throw error;
+    } finally {
+      this.#changed.fire();
+    }
+  }
+
+  async close(status: Status = { state: "closed" }): Promise<void> {
+    clearTimeout(this.#retry);
+    this.#attempt.abort();
+    this.#attempt = new AbortController();
+    const closing = this.sift?.close();
+    this.sift = undefined;
+    this.#status = status;
+    this.#changed.fire();
+    await closing;
+  }
+
+  dispose(): void {
+    this.#changed.dispose();
+    this.#used.dispose();
+    void this.close();
+  }
+
+  get #cacheFolder(): vscode.Uri {
+    return vscode.Uri.joinPath(this.#context.globalStorageUri, "catalogs");
+  }
+
+  #cache(): Cache {
+    const { fs } = vscode.workspace;
+    const file = (key: string) => vscode.Uri.joinPath(this.#cacheFolder, `${key}.json`);
+    return {
+      get: (key) =>
+        fs.readFile(file(key)).then(
+          (bytes) => new TextDecoder().decode(bytes),
+          () => undefined,
+        ),
+      set: (key, value) => fs.writeFile(file(key), new TextEncoder().encode(value)),
+      delete: (key) => fs.delete(file(key)),
+    };
+  }
+}
+
+// A token is kept under its address, so that a change of the setting cannot send it anywhere else.
+function secretKey(address: string): string {
+  return `token ${address}`;
+}
