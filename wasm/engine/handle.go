@@ -1,0 +1,218 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/wasm/internal/jsonio"
+)
+
+const (
+	callForm = `{"name": "server__tool", "arguments": {"key": "value"}}`
+	// maxQuotedDepth bounds JSON that came inside a string, where a transport's own limit could not see it.
+	maxQuotedDepth    = 256
+	instructionsBytes = 8 << 10
+)
+
+// Outcome is what to do about a tools/call.
+type Outcome struct {
+	// Kind is "search", "describe" or "call".
+	Kind string
+	// Text is what the model reads. It is empty for a call that is ready to go.
+	Text string
+	// Failed says that Text is an error, and that nothing is to run.
+	Failed bool
+	// Unknown is the name that resolved to no tool, if that is why it failed.
+	Unknown string
+	// Bridged says that the model named one of the bridge's tools.
+	Bridged bool
+
+	Query string
+	// Hits are the IDs found or described.
+	Hits      []string
+	Confident bool
+
+	// Target is the tool to call. Its Tool is nil if none was resolved.
+	Target Entry
+	// Arguments is a JSON object with no key twice at any depth, and otherwise as it was sent.
+	Arguments json.RawMessage
+}
+
+// Handle answers tool_search and tool_describe, and resolves any other call,
+// direct or through tool_call, to a tool and its arguments. It works in every mode.
+func (e *Engine) Handle(name string, arguments json.RawMessage) Outcome {
+	out := Outcome{Kind: "call", Bridged: true}
+	var handle func(*Outcome, jsonio.Object) error
+	switch withoutHostPrefix(name) {
+	case searchTool:
+		out.Kind, handle = "search", e.handleSearch
+	case describeTool, loadTool:
+		out.Kind, handle = "describe", e.handleDescribe
+	case callTool:
+		handle = e.unwrap
+	default:
+		out.Bridged = false
+		return out.unless(e.target(&out, name, arguments))
+	}
+	object, err := readArguments(arguments)
+	if err != nil {
+		return out.unless(fmt.Errorf("%s: %w", name, err))
+	}
+	return out.unless(handle(&out, object.Object()))
+}
+
+func (o *Outcome) unless(err error) Outcome {
+	if err != nil {
+		o.Failed, o.Text, o.Arguments = true, err.Error(), nil
+	}
+	return *o
+}
+
+// readArguments takes an object, nothing, or a string that holds either.
+func readArguments(raw []byte) (jsonio.Value, error) {
+	value, err := jsonio.Check(raw)
+	if err == nil && value.Is('"') {
+		if value, err = jsonio.Check([]byte(value.Text())); err == nil && value.Depth() > maxQuotedDepth {
+			err = fmt.Errorf("they are nested over the limit of %d levels", maxQuotedDepth)
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf(`the arguments cannot be read: %w; send one JSON object, such as {"key": "value"}`, err)
+	case value.Absent():
+		return jsonio.Value("{}"), nil
+	case !value.Is('{'):
+		return nil, errors.New(`the arguments must be a JSON object, such as {"key": "value"}`)
+	}
+	return value, nil
+}
+
+func (e *Engine) target(out *Outcome, name string, arguments []byte) (err error) {
+	if out.Target, err = e.Resolve(name); err != nil {
+		out.Unknown = name
+		return err
+	}
+	object, err := readArguments(arguments)
+	if err != nil {
+		return fmt.Errorf("%w. Nothing ran. The signature is %s", err, out.Target.Signature())
+	}
+	out.Arguments = json.RawMessage(object)
+	return nil
+}
+
+func (e *Engine) unwrap(out *Outcome, call jsonio.Object) error {
+	if calls := call.Get("calls"); calls != nil {
+		items := calls.Items()
+		if len(items) != 1 || call.Get("name") != nil {
+			return errors.New("tool_call runs one call at a time, and nothing ran; send each as " + callForm)
+		}
+		call = items[0].Object()
+	}
+	name := call.Get("name").Text()
+	if name == "" {
+		return errors.New(`tool_call needs a tool's ID in "name": ` + callForm)
+	}
+	if isBridgeName(withoutHostPrefix(name)) {
+		return fmt.Errorf("tool_call cannot run %s, and nothing ran; call that directly, or name a real tool: %s", name, callForm)
+	}
+	arguments := call.Get("arguments")
+	if err := e.target(out, name, arguments); err != nil {
+		return fmt.Errorf("%w. tool_call takes %s", err, callForm)
+	}
+	for _, member := range call {
+		// Running with {} would drop, unnoticed, what was meant as the arguments.
+		if arguments == nil && !member.Value.Absent() && !strings.EqualFold(member.Key, "name") && member.Key != "_meta" {
+			return fmt.Errorf(`tool_call does not take %.80q, and nothing ran; put the tool's arguments under "arguments": %s`, member.Key, callForm)
+		}
+	}
+	return nil
+}
+
+func (e *Engine) handleSearch(out *Outcome, arguments jsonio.Object) error {
+	texts, textsOK := arguments.Get("query", "tool_id").Texts()
+	more, moreOK := arguments.Get("queries").Texts()
+	limit, limitOK := arguments.Get("limit", "max_results").Int()
+	page, pageOK := arguments.Get("page").Int()
+	server := arguments.Get("server")
+	if !textsOK || !moreOK || !limitOK || !pageOK || server != nil && !server.Is('"') {
+		return errors.New(`tool_search takes {"query": "what to do", "limit": 5, "server": "name"}, of which only "query" is needed`)
+	}
+	q := Query{Limit: limit, Page: page, Server: server.Text(), Regex: arguments.Get("regex").True()}
+	if texts = slices.DeleteFunc(append(texts, more...), func(text string) bool { return text == "" }); len(texts) > 0 {
+		q.Text, q.Also = texts[0], texts[1:]
+	}
+	out.Query = head(strings.Join(texts, " | "), e.queryBytes)
+	result, err := e.Search(q)
+	if err != nil {
+		return err
+	}
+	out.Text, out.Confident = e.answer(q, result), result.Confident
+	for _, hit := range result.Hits {
+		out.Hits = append(out.Hits, hit.ID)
+	}
+	return nil
+}
+
+// handleDescribe answers {"tools": [...], "instructions": {server: text}, "errors": [...]},
+// and fails only if no name resolves.
+func (e *Engine) handleDescribe(out *Outcome, arguments jsonio.Object) error {
+	names, ok := arguments.Get("name", "tool_id").Texts()
+	more, moreOK := arguments.Get("names", "tool_ids").Texts()
+	names = slices.DeleteFunc(append(names, more...), func(name string) bool { return name == "" })
+	if !ok || !moreOK || len(names) == 0 {
+		return errors.New(`tool_describe takes {"name": "server__tool"} or {"names": ["server__tool", ...]}`)
+	}
+	if len(names) > catalogs.MaxHits {
+		return fmt.Errorf("%d names are over the limit of %d; describe fewer at a time", len(names), catalogs.MaxHits)
+	}
+	var w jsonio.Writer
+	var servers, problems []string
+	w.Open('{').Key("tools").Open('[')
+	for _, name := range names {
+		entry, err := e.Resolve(name)
+		if err != nil {
+			problems = append(problems, err.Error())
+		} else if !slices.Contains(out.Hits, entry.ID) {
+			out.Hits, servers = append(out.Hits, entry.ID), append(servers, entry.Server)
+			w.Raw(entry.Definition())
+		}
+	}
+	if out.Hits == nil {
+		out.Unknown = names[0]
+		return errors.New(strings.Join(problems, "\n"))
+	}
+	w.Close(']')
+	slices.Sort(servers)
+	servers = slices.Compact(servers)
+	e.writeInstructions(&w, servers)
+	for _, server := range servers {
+		if _, unwell := e.health[server]; unwell {
+			problems = append(problems, e.trouble(server))
+		}
+	}
+	if problems != nil {
+		w.Key("errors").Texts(problems)
+	}
+	out.Text = string(w.Close('}').Bytes)
+	return nil
+}
+
+func (e *Engine) writeInstructions(w *jsonio.Writer, servers []string) {
+	var object jsonio.Writer
+	object.Open('{')
+	for _, server := range servers {
+		at, _ := e.catalog.find(server)
+		text := e.catalog.shelves[at].instructions
+		if len(text) > instructionsBytes {
+			text = head(text, instructionsBytes) + ellipsis
+		}
+		object.Optional(server, text)
+	}
+	if len(object.Bytes) > 1 {
+		w.Key("instructions").Raw(object.Close('}').Bytes)
+	}
+}

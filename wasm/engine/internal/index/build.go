@@ -1,0 +1,171 @@
+package index
+
+import (
+	"slices"
+
+	"github.com/toolsift/toolsift/wasm/engine/internal/words"
+)
+
+// Group is some documents that are replaced together.
+type Group struct {
+	// Previous is the group's place in the previous index if it is unchanged, else -1.
+	// Unchanged groups keep their order.
+	Previous int
+	Docs     int
+	// Read gives the texts of one of the group's documents.
+	Read func(doc int, add func(Field, string))
+}
+
+// Build indexes groups, reading only those that the previous index, which may
+// be nil, does not have. The result is the same as if all had been read.
+func Build(groups []Group, previous *Index) *Index {
+	b := builder{Index: Index{groupDocs: []uint32{0}, groupStarts: []uint32{0}, stops: words.StopWords()}, stems: map[string]uint32{}}
+	reused := false
+	for _, group := range groups {
+		if group.Previous >= 0 {
+			reused = true
+		} else {
+			b.read(group)
+		}
+	}
+	x := b.invert()
+	if reused {
+		x = merge(groups, previous, x)
+	}
+	x.weigh()
+	x.shape()
+	return x
+}
+
+// builder numbers words and terms in the order met, until invert sorts them.
+type builder struct {
+	Index
+	vocabulary words.Vocabulary
+	wordStates []wordState
+	stems      map[string]uint32
+	termStates []termState
+	// docs holds each document's terms.
+	docs    [][]occurrence
+	current []occurrence
+	numbers []uint32
+}
+
+type wordState struct {
+	term uint32
+	// group is one more than the last group that had the word.
+	group        uint32
+	stop, joined bool
+}
+
+type termState struct {
+	// doc is one more than the last document that had the term, and place its place there.
+	doc, place uint32
+	frequency  uint32
+}
+
+type occurrence struct{ term, counts uint32 }
+
+func (b *builder) read(group Group) {
+	add := b.add
+	for doc := range group.Docs {
+		b.current = b.current[:0]
+		b.lengths = append(b.lengths, make([]uint32, fieldCount)...)
+		group.Read(doc, add)
+		b.docs = append(b.docs, slices.Clone(b.current))
+	}
+	b.groupDocs = append(b.groupDocs, uint32(len(b.docs)))
+	b.groupStarts = append(b.groupStarts, uint32(len(b.groupWords)))
+}
+
+func (b *builder) add(field Field, text string) {
+	b.numbers = b.vocabulary.Append(b.numbers[:0], text)
+	for _, word := range b.vocabulary.Words[len(b.wordStates):] {
+		b.learn(word)
+	}
+	doc, group := uint32(len(b.docs)+1), uint32(len(b.groupDocs))
+	shift, length := 4*uint32(field), uint32(0)
+	// In a name, a stop word can be all that tells two tools apart: turn_on, turn_off.
+	keepStops := field == Name || field == Keyword
+	for _, number := range b.numbers {
+		word := &b.wordStates[number]
+		if word.stop && !keepStops {
+			continue
+		}
+		if !word.joined && !word.stop {
+			length++
+		}
+		if word.group != group {
+			word.group = group
+			b.groupWords = append(b.groupWords, number)
+		}
+		term := &b.termStates[word.term]
+		if term.doc != doc {
+			*term = termState{doc: doc, place: uint32(len(b.current)), frequency: term.frequency + 1}
+			b.current = append(b.current, occurrence{term: word.term})
+		}
+		if counts := &b.current[term.place].counts; *counts>>shift&15 < 15 {
+			*counts += 1 << shift
+		}
+	}
+	b.lengths[len(b.docs)*int(fieldCount)+int(field)] += length
+}
+
+func (b *builder) learn(word words.Word) {
+	stem := words.Stem(word.Text)
+	term, known := b.stems[stem]
+	if !known {
+		term = uint32(len(b.termStates))
+		b.stems[stem] = term
+		b.termStates = append(b.termStates, termState{})
+	}
+	b.wordStates = append(b.wordStates, wordState{term: term, stop: b.stops[word.Text], joined: word.Joined})
+}
+
+// invert turns the terms of each document into the documents of each term.
+func (b *builder) invert() *Index {
+	x := b.Index
+	stems := make([]string, len(b.termStates))
+	for stem, term := range b.stems {
+		if b.termStates[term].frequency > 0 {
+			stems[term] = stem
+		}
+	}
+	var termPlaces, wordPlaces []uint32
+	x.terms, termPlaces = sortedTable(stems)
+	x.starts = make([]uint32, x.terms.size()+1)
+	for term, state := range b.termStates {
+		if state.frequency > 0 {
+			x.starts[termPlaces[term]+1] = state.frequency
+		}
+	}
+	for i := range x.terms.size() {
+		x.starts[i+1] += x.starts[i]
+	}
+	next := slices.Clone(x.starts)
+	x.postings, x.counts = make([]uint32, next[len(next)-1]), make([]uint32, next[len(next)-1])
+	for doc, occurrences := range b.docs {
+		for _, o := range occurrences {
+			at := &next[termPlaces[o.term]]
+			x.postings[*at], x.counts[*at] = uint32(doc)<<impactBits, o.counts
+			*at++
+		}
+	}
+
+	written := make([]string, len(b.wordStates))
+	for number, state := range b.wordStates {
+		if state.group > 0 {
+			written[number] = b.vocabulary.Words[number].Text
+		}
+	}
+	x.words, wordPlaces = sortedTable(written)
+	x.wordTerms = make([]uint32, x.words.size())
+	for number, state := range b.wordStates {
+		if state.group > 0 {
+			x.wordTerms[wordPlaces[number]] = termPlaces[state.term]
+		}
+	}
+	for i, number := range x.groupWords {
+		x.groupWords[i] = wordPlaces[number]
+	}
+	return &x
+}

@@ -1,0 +1,167 @@
+// Package words cuts text into the words that search works with, in any script.
+package words
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/blugelabs/bluge/analysis"
+	"github.com/blugelabs/bluge/analysis/lang/cjk"
+	"github.com/blugelabs/bluge/analysis/lang/en"
+	"github.com/blugelabs/bluge/analysis/lang/ru"
+	"github.com/blugelabs/bluge/analysis/token"
+	"golang.org/x/text/unicode/norm"
+)
+
+// maxWordBytes drops hashes and encoded data, which nobody searches for.
+const maxWordBytes = 48
+
+// Word is a word as written, but in lower case and without accents. A script
+// without spaces gives overlapping pairs of characters.
+type Word struct {
+	Text string
+	// Joined marks a camelCase word given whole, after its parts: git, hub, github.
+	Joined bool
+}
+
+// Append appends the words of a text.
+func Append(words []Word, text string) []Word {
+	for at := 0; at < len(text); {
+		var start int
+		start, at, _ = nextRun(text, at)
+		words = appendRun(words, text[start:at])
+	}
+	return words
+}
+
+// nextRun finds the next run of letters, digits and bytes beyond ASCII, and hashes it.
+func nextRun(text string, at int) (start, end int, hash uint32) {
+	for at < len(text) && !inRun(text[at]) {
+		at++
+	}
+	start, hash = at, 2166136261
+	for ; at < len(text) && inRun(text[at]); at++ {
+		hash = (hash ^ uint32(text[at])) * 16777619
+	}
+	return start, at, hash
+}
+
+func inRun(b byte) bool { return b|32-'a' < 26 || b-'0' < 10 || b >= utf8.RuneSelf }
+
+func appendRun(words []Word, run string) []Word {
+	for i := range len(run) {
+		if run[i] >= utf8.RuneSelf {
+			return appendUnicode(words, norm.NFKC.String(run))
+		}
+	}
+	return appendCased(words, run)
+}
+
+type script int
+
+const (
+	punctuation script = iota
+	spaced
+	unspaced
+)
+
+func scriptOf(r rune) script {
+	switch {
+	case r >= 0x4e00 && r <= 0x9fff:
+		return unspaced
+	case !unicode.IsLetter(r) && !unicode.IsDigit(r) && (!unicode.IsMark(r) || r >= 0xfe00 && r <= 0xfe0f):
+		return punctuation
+	case r == 'ー' || r >= 0xe00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer):
+		return unspaced
+	}
+	return spaced
+}
+
+func appendUnicode(words []Word, run string) []Word {
+	start, current := 0, punctuation
+	for i, r := range run + " " {
+		next := scriptOf(r)
+		if next == current {
+			continue
+		}
+		switch current {
+		case spaced:
+			words = appendCased(words, withoutAccents(run[start:i]))
+		case unspaced:
+			for _, pair := range cjk.NewBigramFilter(false).Filter(stream(run[start:i], analysis.Ideographic)) {
+				words = append(words, Word{Text: string(pair.Term)})
+			}
+		}
+		start, current = i, next
+	}
+	return words
+}
+
+// withoutAccents leaves alone the scripts, from Cyrillic on, whose marks make other letters.
+func withoutAccents(word string) string {
+	var base rune
+	return norm.NFC.String(strings.Map(func(r rune) rune {
+		if r < 0x300 || r > 0x36f {
+			base = r
+		} else if base < 0x400 {
+			return -1
+		}
+		return r
+	}, norm.NFD.String(word)))
+}
+
+func appendCased(words []Word, word string) []Word {
+	camel := isCamel(word)
+	if camel && len(word) <= 4*maxWordBytes {
+		for _, part := range token.NewCamelCaseFilter().Filter(stream(word, analysis.AlphaNumeric)) {
+			if len(part.Term) > 1 && len(part.Term) <= maxWordBytes {
+				words = append(words, Word{Text: strings.ToLower(string(part.Term))})
+			}
+		}
+	}
+	if len(word) == 0 || len(word) > maxWordBytes {
+		return words
+	}
+	return append(words, Word{Text: strings.ToLower(word), Joined: camel})
+}
+
+// isCamel is true of getUser, HTTPServer and base64, but not of URLs, s3 or iOS.
+func isCamel(word string) bool {
+	previous := ' '
+	for i, r := range word {
+		if i > 1 && unicode.IsUpper(r) && !unicode.IsUpper(previous) ||
+			i > 2 && unicode.IsLower(r) && unicode.IsUpper(previous) && word[i:] != "s" ||
+			i > 3 && unicode.IsDigit(r) && unicode.IsLetter(previous) && unicode.IsLetter(rune(word[0])) {
+			return true
+		}
+		previous = r
+	}
+	return false
+}
+
+// Stem returns the form that an English or Russian word shares with its inflections.
+func Stem(word string) string {
+	last, _ := utf8.DecodeLastRuneInString(word)
+	switch {
+	case len(word) > 2 && last >= 'a' && last <= 'z':
+		return string(en.StemmerFilter().Filter(stream(word, analysis.AlphaNumeric))[0].Term)
+	case last >= 'а' && last <= 'я':
+		return string(ru.StemmerFilter().Filter(stream(word, analysis.AlphaNumeric))[0].Term)
+	}
+	return word
+}
+
+// StopWords returns a new set of the English words that say little on their own.
+func StopWords() map[string]bool {
+	stops := en.StopWords()
+	// The list has contractions whole, and Append cuts them at the apostrophe.
+	for word := range strings.FieldsSeq("s t d m ll re ve don doesn didn isn aren can please") {
+		stops[word] = true
+	}
+	return stops
+}
+
+func stream(text string, kind analysis.TokenType) analysis.TokenStream {
+	return analysis.TokenStream{{Term: []byte(text), End: len(text), PositionIncr: 1, Type: kind}}
+}

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	bytesPerToken = 4
+	// serverLineBytes keeps the help and the servers within the 2 KB at which hosts cut a description.
+	serverLineBytes = 1700
+	// shortListBytes is for the list of servers in an answer.
+	shortListBytes = 500
+	blurbBytes     = 80
+)
+
+// Listing returns the list of deferred tools that follows the help in
+// tool_search's description: the servers, then tools' names, then summaries,
+// as far as ListingTokens allows. It depends on the catalog and settings alone.
+func (e *Engine) Listing() string { return e.listing(e.offered().core) }
+
+// stanza is a server's part of the listing.
+type stanza struct {
+	shelf *shelf
+	// tools holds the places of its deferred tools.
+	tools []int
+	text  string
+}
+
+func (e *Engine) listing(core []bool) string {
+	room := e.settings.ListingTokens * bytesPerToken
+	servers := e.serverLine(core, min(room, serverLineBytes))
+	if servers == "" {
+		return ""
+	}
+	room -= cost(servers)
+
+	var stanzas []*stanza
+	for at, s := range e.catalog.shelves {
+		if tools := e.deferred(at, core); tools != nil {
+			stanzas = append(stanzas, &stanza{shelf: s, tools: tools})
+		}
+	}
+	// Small servers go first, and leave the rest of their share to the large.
+	bySize := slices.Clone(stanzas)
+	slices.SortStableFunc(bySize, func(a, b *stanza) int { return cmp.Compare(len(a.tools), len(b.tools)) })
+	whole := true
+	for i, st := range bySize {
+		var all bool
+		st.text, all = st.names(room / (len(bySize) - i))
+		room -= cost(st.text)
+		whole = whole && all
+	}
+	for _, st := range bySize {
+		if !whole {
+			break
+		}
+		longer := st.summaries()
+		if extra := cost(longer) - cost(st.text); extra <= room {
+			st.text, room = longer, room-extra
+		}
+	}
+
+	parts := []string{servers}
+	for _, st := range stanzas {
+		parts = append(parts, st.text)
+	}
+	return strings.Join(parts, "")
+}
+
+// cost is a text's size as a JSON string. plain has left no other character that needs escaping.
+func cost(text string) int {
+	return len(text) + strings.Count(text, "\n") + strings.Count(text, `"`) + strings.Count(text, `\`)
+}
+
+// deferred returns the places of a shelf's tools that are not core. core may be nil.
+func (e *Engine) deferred(at int, core []bool) (tools []int) {
+	start, end := e.catalog.span(at)
+	for doc := start; doc < end; doc++ {
+		if core == nil || !core[doc] {
+			tools = append(tools, doc-start)
+		}
+	}
+	return tools
+}
+
+// serverLine names the servers that have deferred tools, in at most room bytes.
+func (e *Engine) serverLine(core []bool, room int) string {
+	var items []string
+	for at, s := range e.catalog.shelves {
+		if tools := e.deferred(at, core); tools != nil {
+			items = append(items, fmt.Sprintf("%s (%d)", plain(s.name, maxNameBytes), len(tools)))
+		}
+	}
+	line, _ := fit("Servers (tools): ", items, room)
+	return line
+}
+
+func (st *stanza) names(room int) (text string, all bool) {
+	items := make([]string, len(st.tools))
+	for i, at := range st.tools {
+		items[i] = plain(st.shelf.cards[at].name, maxNameBytes)
+	}
+	return fit("\n"+plain(st.shelf.name, maxNameBytes)+": ", items, room)
+}
+
+func (st *stanza) summaries() string {
+	var text strings.Builder
+	text.WriteString(strings.TrimRight("\n"+plain(st.shelf.name, maxNameBytes)+": "+firstSentence(st.shelf.description, blurbBytes), " "))
+	for _, at := range st.tools {
+		tool := &st.shelf.tools()[at]
+		text.WriteString("\n- " + plain(tool.Name, maxNameBytes))
+		if summary := firstSentence(tool.Description, blurbBytes); summary != "" {
+			text.WriteString(": " + summary)
+		}
+	}
+	return text.String()
+}
+
+// fit lists as many items as there is room for, then how many more there are.
+// It returns "" if not one fits.
+func fit(lead string, items []string, room int) (text string, all bool) {
+	more := func(shown int) string {
+		if shown == len(items) {
+			return ""
+		}
+		return fmt.Sprintf(", and %d more", len(items)-shown)
+	}
+	shown, size := 0, cost(lead)-len(", ")
+	for i := 0; i < len(items) && size <= room; i++ {
+		if size += len(", ") + cost(items[i]); size+len(more(i+1)) <= room {
+			shown = i + 1
+		}
+	}
+	if shown == 0 {
+		return "", false
+	}
+	return lead + strings.Join(items[:shown], ", ") + more(shown), shown == len(items)
+}

@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+)
+
+// Matching takes time in proportion to the size of the pattern and of the text, so both are bounded.
+const (
+	maxRegexSteps = 256
+	maxRegexText  = 512
+)
+
+// cutSlashes takes /^get_/ for a regular expression, but not a path such as /var/log/.
+func cutSlashes(text string) (pattern string, slashed bool) {
+	if len(text) > 2 && text[0] == '/' && text[len(text)-1] == '/' {
+		if inner := text[1 : len(text)-1]; !strings.Contains(inner, "/") || strings.ContainsAny(inner, `^$*+?|([\`) {
+			return inner, true
+		}
+	}
+	return text, false
+}
+
+func compileRegex(pattern string) (*regexp.Regexp, error) {
+	tooLarge := fmt.Errorf("the regular expression is over the limit of %d steps; simplify it", maxRegexSteps)
+	if len(pattern) > 2*maxRegexSteps {
+		return nil, tooLarge
+	}
+	tree, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return nil, fmt.Errorf("%w; use RE2 syntax, or search in plain words", err)
+	}
+	if program, err := syntax.Compile(tree.Simplify()); err != nil || len(program.Inst) > maxRegexSteps {
+		return nil, tooLarge
+	}
+	return regexp.Compile("(?i)" + pattern)
+}
+
+// matchRegex returns the tools whose name or ID matches, then those whose description does.
+func (s *search) matchRegex(pattern string) ([]Hit, error) {
+	expression, err := compileRegex(pattern)
+	if err != nil {
+		return nil, err
+	}
+	hits := []Hit{}
+	for pass, field := range []string{"name", "description"} {
+		for doc := s.start; doc < s.end && len(hits) < s.limit; doc++ {
+			shelf, i := s.catalog.locate(doc)
+			var matched bool
+			if pass == 0 {
+				matched = expression.MatchString(head(shelf.cards[i].name, maxRegexText)) || expression.MatchString(shelf.cards[i].id)
+			} else {
+				matched = expression.MatchString(head(shelf.tools()[i].Description, maxRegexText))
+			}
+			if matched && !slices.ContainsFunc(hits, func(h Hit) bool { return h.doc == doc }) {
+				hit := s.hit(doc, int32(2-pass))
+				if s.explain {
+					hit.Matches = []Match{{Kind: "regex", Word: pattern, Fields: []string{field}}}
+				}
+				hits = append(hits, hit)
+			}
+		}
+	}
+	return hits, nil
+}
