@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func setupCommands() []*cobra.Command { return nil }
+func setupCommands() []*cobra.Command { return []*cobra.Command{importCommand()} }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/toolsift/toolsift/cmd/toolsift/internal/importer/edit"
+	"github.com/toolsift/toolsift/router/config"
 )
 
 const changeSuffix = ".undo"
@@ -30,8 +31,20 @@ type change struct {
 
 func hash(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
+// backupFolder is the same whichever config was imported into, so that --undo needs no other flag.
+func backupFolder() (string, error) {
+	if config.DefaultPath() == "" {
+		return "", errors.New("there is no folder for backups, since HOME is not set")
+	}
+	return filepath.Join(filepath.Dir(config.DefaultPath()), "backups"), nil
+}
+
 // applyChange saves the backup, and only then the file. It returns the backup's path.
-func applyChange(folder string, c change, before, after []byte) (string, error) {
+func applyChange(c change, before, after []byte) (string, error) {
+	folder, err := backupFolder()
+	if err != nil {
+		return "", err
+	}
 	// Backups are numbered, since the clock cannot be trusted to order them.
 	number := 1
 	earlier, _ := os.ReadDir(folder)
@@ -46,13 +59,13 @@ func applyChange(folder string, c change, before, after []byte) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	if err := errors.Join(replaceFile(backup, before), replaceFile(backup+changeSuffix, record)); err != nil {
+	if err := errors.Join(replaceFile(backup, before, private), replaceFile(backup+changeSuffix, record, private)); err != nil {
 		return "", err
 	}
 	if now, readErr := os.ReadFile(c.Path); readErr != nil || !bytes.Equal(now, before) {
 		err = errors.New("its host has just changed it")
 	} else {
-		err = replaceFile(c.Path, after)
+		err = replaceFile(c.Path, after, asBefore)
 	}
 	if err != nil {
 		return "", errors.Join(err, os.Remove(backup+changeSuffix), os.Remove(backup))
@@ -70,35 +83,47 @@ type Restored struct {
 	Error  string `json:"error,omitempty"`
 }
 
-// Undo takes back every edit that has a backup in the folder, the newest first.
-func Undo(folder string) ([]Restored, error) {
+// Undo takes back the edits of the given hosts' files, or else of all, the newest first.
+func Undo(paths []string) ([]Restored, error) {
+	folder, err := backupFolder()
+	if err != nil {
+		return nil, err
+	}
 	files, err := os.ReadDir(folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	outcomes := []Restored{}
 	for _, file := range slices.Backward(files) {
-		if name, ok := strings.CutSuffix(file.Name(), changeSuffix); ok {
-			outcome := Restored{Backup: filepath.Join(folder, name)}
-			if err := outcome.restore(); err != nil {
-				outcome.Error = fmt.Sprintf("cannot restore the backup %s: %v", outcome.Backup, err)
-			}
-			outcomes = append(outcomes, outcome)
+		name, ok := strings.CutSuffix(file.Name(), changeSuffix)
+		if !ok {
+			continue
 		}
+		outcome := Restored{Backup: filepath.Join(folder, name)}
+		c, err := readChange(outcome.Backup + changeSuffix)
+		if len(paths) > 0 && !slices.ContainsFunc(paths, func(path string) bool { return samePath(path, c.Path) }) {
+			continue
+		}
+		if outcome.Path = c.Path; err == nil {
+			err = outcome.restore(c)
+		}
+		if err != nil {
+			outcome.Error = fmt.Sprintf("cannot restore the backup %s: %v", outcome.Backup, err)
+		}
+		outcomes = append(outcomes, outcome)
 	}
 	return outcomes, nil
 }
 
-func (r *Restored) restore() error {
-	var c change
-	record, err := os.ReadFile(r.Backup + changeSuffix)
-	if err != nil {
-		return err
+func readChange(path string) (c change, err error) {
+	record, err := os.ReadFile(path)
+	if err == nil && (json.Unmarshal(record, &c) != nil || c.Path == "" || len(c.Set) == 0) {
+		err = fmt.Errorf("%s is damaged; copy the backup into place, and remove that file", path)
 	}
-	if json.Unmarshal(record, &c) != nil || c.Path == "" || len(c.Set) == 0 {
-		return fmt.Errorf("its %s file is damaged; copy the backup into place, and remove that file", changeSuffix)
-	}
-	r.Path = c.Path
+	return c, err
+}
+
+func (r *Restored) restore(c change) error {
 	restored, err := os.ReadFile(r.Backup)
 	if err != nil {
 		return err
@@ -112,7 +137,7 @@ func (r *Restored) restore() error {
 			return fmt.Errorf("%s has changed since, and %w", c.Path, err)
 		}
 	}
-	if err := replaceFile(c.Path, restored); err != nil {
+	if err := replaceFile(c.Path, restored, asBefore); err != nil {
 		return err
 	}
 	if err := os.Remove(r.Backup + changeSuffix); err != nil || !r.Exact {
@@ -147,30 +172,4 @@ func (c change) revert(before, now []byte) ([]byte, error) {
 		return nil, err
 	}
 	return document.Bytes()
-}
-
-// replaceFile writes a file whole or not at all. It follows a link, keeps the mode, and makes a new file private.
-func replaceFile(path string, data []byte) error {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	mode := fs.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil {
-		if mode = info.Mode().Perm(); mode&0o200 == 0 {
-			return fmt.Errorf("%s is read-only", path)
-		}
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".toolsift-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.Write(data)
-	if err = errors.Join(err, temporary.Chmod(mode), temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), path)
 }

@@ -43,7 +43,7 @@ func (f *File) connect(o Options, variables []string) error {
 	if err != nil {
 		return err
 	}
-	f.Backup, err = applyChange(o.Backups, change{Path: f.Path, Format: f.source.Format, Removed: f.moved, Set: keys}, before, after)
+	f.Backup, err = applyChange(change{Path: f.Path, Format: f.source.Format, Removed: f.moved, Set: keys}, before, after)
 	f.Applied = err == nil
 	return err
 }
@@ -82,12 +82,12 @@ func hostEntry(host string, entry *object, o Options, variables []string) *objec
 	case "opencode":
 		envKey = "environment"
 		entry.set("type", "local")
-		entry.set("command", append([]string{o.Executable}, args...))
+		entry.set("command", append([]string{o.executable}, args...))
 	case "claude-code", "cursor", "vscode":
 		entry.set("type", "stdio")
 		fallthrough
 	default:
-		entry.set("command", o.Executable)
+		entry.set("command", o.executable)
 		entry.set("args", args)
 	}
 	entry.remove("disabled")

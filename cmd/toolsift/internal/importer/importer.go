@@ -3,13 +3,16 @@ package importer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/toolsift/toolsift/router/admin"
 	"github.com/toolsift/toolsift/router/config"
 )
 
@@ -19,12 +22,37 @@ type Options struct {
 	Files []string
 	// Project also takes the servers that belong to the working directory's project.
 	Project bool
-	// Config, DataDir and Executable are absolute paths.
-	Config, DataDir, Executable string
-	// Backups is the folder for the hosts' files as they were.
-	Backups string
+	// Config and DataDir, when empty, are the default ones.
+	Config, DataDir string
 	// DryRun writes nothing. Apply also edits the hosts' files.
 	DryRun, Apply bool
+
+	executable string
+}
+
+// complete makes every path that goes into a host's entry absolute, since hosts start toolsift anywhere.
+func (o *Options) complete() (err error) {
+	if o.Config = cmp.Or(o.Config, config.DefaultPath()); o.Config == "" {
+		return errors.New("there is no config directory, since HOME is not set; set it, or name a file with --config")
+	}
+	if o.DataDir == "" {
+		if o.DataDir, err = admin.DefaultDataDir(); err != nil {
+			return err
+		}
+	}
+	if o.executable, err = os.Executable(); err != nil {
+		return err
+	}
+	// A package manager's link outlives the version that it points to.
+	if link, err := exec.LookPath("toolsift"); err == nil && samePath(link, o.executable) {
+		o.executable = link
+	}
+	for _, path := range []*string{&o.Config, &o.DataDir, &o.executable} {
+		if *path, err = filepath.Abs(*path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Report says what was done, or in a dry run what would be.
@@ -78,7 +106,7 @@ func (r *Report) Failed() bool {
 // Run imports. A host's file that cannot be read or edited is noted in the report, and the others go on.
 func Run(o Options) (*Report, error) {
 	cwd, err := os.Getwd()
-	if err != nil {
+	if err = cmp.Or(err, o.complete()); err != nil {
 		return nil, err
 	}
 	target, err := openTarget(o.Config)
@@ -154,7 +182,7 @@ func (r *Report) take(file *File, target *target, cwd string, project bool) {
 		case entry.OffIn != "":
 			server.Reason = fmt.Sprintf("it is switched off for %s, and behind toolsift it would be on there", entry.OffIn)
 		default:
-			server = target.merge(entry, cmp.Or(file.Host, "imported"))
+			server = target.merge(file.source, entry)
 			file.moved = append(file.moved, entry.Keys)
 		}
 		file.Servers = append(file.Servers, server)

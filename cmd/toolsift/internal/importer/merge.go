@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,6 +33,9 @@ type merged struct {
 	// kept marks a server that the config already had; narrowed holds the filters that were tightened on it.
 	kept     bool
 	narrowed []string
+	// given is the entry that was last merged into it, and file is where that came from.
+	file  *config.HostFile
+	given json.RawMessage
 }
 
 func openTarget(path string) (*target, error) {
@@ -62,24 +66,39 @@ func openTarget(path string) (*target, error) {
 }
 
 // merge adds an entry, or joins it with the one that reaches the same server.
-func (t *target) merge(from config.HostEntry, host string) Server {
+func (t *target) merge(file *config.HostFile, from config.HostEntry) Server {
 	entry := parseObject(from.JSON)
 	t.variables = union(t.variables, from.Variables)
 	outcome := Server{Name: from.Name, Variables: from.Variables}
-	var into *merged
-	if i := slices.IndexFunc(t.servers, func(m *merged) bool { return identity(m.entry) == identity(entry) }); i < 0 {
-		into = &merged{name: t.freeName(from.Name, host), entry: entry}
+	into := t.twin(file, from)
+	switch {
+	case into == nil:
+		into = &merged{name: t.freeName(from.Name, cmp.Or(file.Host, "imported")), entry: entry}
 		t.servers, outcome.Status = append(t.servers, into), Added
 		if into.name != from.Name {
 			outcome.Reason = "another server has that name"
 		}
-	} else if into, outcome.Status = t.servers[i], Joined; into.kept {
-		outcome.Status, outcome.Reason = Present, into.narrow(entry)
-	} else {
-		outcome.Reason = into.join(entry)
+	case into.kept:
+		outcome.Status, outcome.Reason = Present, strings.Join(into.narrow(entry), "; ")
+	default:
+		outcome.Status, outcome.Reason = Joined, strings.Join(into.join(entry), "; ")
 	}
+	into.file, into.given = file, from.JSON
 	outcome.As, outcome.Disabled = into.name, field[bool](into.entry, "disabled")
 	return outcome
+}
+
+// twin finds the server that an entry duplicates. Where one file lists a server twice with
+// different settings, such as a read-only view of it, both are meant.
+func (t *target) twin(file *config.HostFile, from config.HostEntry) *merged {
+	var found *merged
+	wanted := identity(parseObject(from.JSON))
+	for _, m := range t.servers {
+		if (found == nil || m.name == from.Name) && identity(m.entry) == wanted && (m.file != file || edit.Equal(m.given, from.JSON)) {
+			found = m
+		}
+	}
+	return found
 }
 
 // identity is the same for two entries that reach one server with one set of credentials.
@@ -105,8 +124,9 @@ func (t *target) freeName(name, host string) string {
 }
 
 // join combines two hosts' settings for one server, and says what that changes for either.
-func (m *merged) join(other *object) string {
+func (m *merged) join(other *object) []string {
 	off, otherOff := field[bool](m.entry, "disabled"), field[bool](other, "disabled")
+	agreed := edit.Equal(m.entry.values["autoApprove"], other.values["autoApprove"])
 	// What a host allows for a server that it has switched off was never in force.
 	if off && !otherOff {
 		m.entry.remove("disabled")
@@ -120,14 +140,18 @@ func (m *merged) join(other *object) string {
 			m.entry.set(key, other.values[key])
 		}
 	}
-	if reason := m.narrow(other); off == otherOff {
-		return reason
+	remarks := m.narrow(other)
+	if off != otherOff {
+		remarks = append(remarks, "one host has it on and another off, so it is on")
 	}
-	return "one host has it on and another off; it is on"
+	if len(field[[]string](m.entry, "autoApprove")) > 0 && !agreed {
+		remarks = append(remarks, "the tools that one host approves automatically are now approved for every host")
+	}
+	return remarks
 }
 
 // narrow keeps off every tool that either entry has off. It never opens anything, so it is safe on a user's own entry.
-func (m *merged) narrow(other *object) string {
+func (m *merged) narrow(other *object) []string {
 	var remarks []string
 	update := func(key string, list []string) {
 		if !m.entry.has(key) || !slices.Equal(field[[]string](m.entry, key), list) {
@@ -147,7 +171,7 @@ func (m *merged) narrow(other *object) string {
 	if m.kept && !field[bool](other, "disabled") && len(covered(approved, field[[]string](m.entry, "autoApprove"))) < len(approved) {
 		remarks = append(remarks, `the config's own "autoApprove" stays as it is`)
 	}
-	return strings.Join(remarks, "; ")
+	return remarks
 }
 
 // covered returns the names that one of the patterns matches.
@@ -179,12 +203,12 @@ func (t *target) save(dryRun bool) error {
 		if err != nil {
 			return err
 		}
-		if err := replaceFile(t.path, data); err != nil {
+		if err := replaceFile(t.path, data, private); err != nil {
 			return err
 		}
 	}
 	if edit.Equal(t.document.Get("$schema"), json.RawMessage(`"./`+schemaFile+`"`)) {
-		return replaceFile(filepath.Join(filepath.Dir(t.path), schemaFile), config.Schema())
+		return replaceFile(filepath.Join(filepath.Dir(t.path), schemaFile), config.Schema(), asBefore)
 	}
 	return nil
 }
