@@ -50,6 +50,9 @@ func New(settings catalogs.Settings, servers ...catalogs.Server) (*Engine, error
 
 // WithServer adds servers, or replaces those of the same names.
 func (e *Engine) WithServer(servers ...catalogs.Server) *Engine {
+	if len(servers) == 0 {
+		return e
+	}
 	shelves := make([]*shelf, len(servers))
 	for i, server := range servers {
 		shelves[i] = newShelf(server)
@@ -59,6 +62,9 @@ func (e *Engine) WithServer(servers ...catalogs.Server) *Engine {
 
 // WithoutServer removes servers.
 func (e *Engine) WithoutServer(names ...string) *Engine {
+	if len(names) == 0 {
+		return e
+	}
 	return e.withCatalog(e.catalog.without(names))
 }
 

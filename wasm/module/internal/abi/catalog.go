@@ -1,0 +1,187 @@
+package abi
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/wasm/engine"
+	"github.com/toolsift/toolsift/wasm/internal/jsonio"
+)
+
+// Catalog is an engine, and where each part of it came from. An operation
+// changes a copy, and stores that only when nothing more can fail.
+type Catalog struct {
+	engine *engine.Engine
+	// local holds the names of the caller's own servers.
+	local  map[string]bool
+	remote map[string]remote
+	// The layers of settings, lowest first.
+	packSettings, relaySettings, ownSettings jsonio.Value
+	ownHealth                                map[string]engine.Health
+	vectors                                  []byte
+}
+
+func newCatalog() *Catalog {
+	e, _ := engine.New(catalogs.DefaultSettings()) // The defaults are valid.
+	return &Catalog{engine: e, local: map[string]bool{}}
+}
+
+// become applies next's settings and health to its engine, and takes its place.
+func (c *Catalog) become(next Catalog) (err error) {
+	settings := catalogs.DefaultSettings()
+	for _, layer := range []jsonio.Value{next.packSettings, next.relaySettings, next.ownSettings} {
+		if _, err := layer.Settings(&settings); err != nil {
+			return err
+		}
+	}
+	if next.engine, err = next.engine.WithSettings(settings); err != nil {
+		return err
+	}
+	health := map[string]engine.Health{}
+	for name, server := range next.remote {
+		if !next.local[name] {
+			health[name] = server.health
+		}
+	}
+	maps.Copy(health, next.ownHealth)
+	next.engine = next.engine.WithHealth(health)
+	*c = next
+	return nil
+}
+
+// Load adds the servers of a catalog file or a pack.
+func Load(c *Catalog, r *Request) error {
+	next := *c
+	load := next.loadFile
+	if engine.IsPack(r.body) {
+		load = next.loadPack
+	}
+	names, err := load(r)
+	if err != nil {
+		return err
+	}
+	next.local = maps.Clone(c.local)
+	for _, name := range names {
+		next.local[name] = true
+	}
+	r.reply.Texts(names)
+	return c.become(next)
+}
+
+func (c *Catalog) loadFile(r *Request) (names []string, err error) {
+	file, err := catalogs.Parse(r.keep())
+	if err != nil {
+		return nil, err
+	}
+	if name := r.options.Get("server").Text(); name != "" && len(file.Servers) == 1 && file.Servers[0].Name == catalogs.LocalServer {
+		file.Servers[0].Name = name
+	}
+	for _, server := range file.Servers {
+		names = append(names, server.Name)
+	}
+	c.engine = c.engine.WithServer(file.Servers...)
+	return names, nil
+}
+
+// loadPack moves what is here to the pack's engine, since that has the index.
+func (c *Catalog) loadPack(r *Request) (names []string, err error) {
+	packed, err := engine.Unpack(r.keep())
+	if err == nil && c.vectors != nil {
+		packed, err = packed.WithMeaning(c.vectors)
+	}
+	if err != nil {
+		return nil, err
+	}
+	inPack := map[string]bool{}
+	for _, server := range packed.Servers() {
+		names, inPack[server.Name] = append(names, server.Name), true
+	}
+	var others []catalogs.Server
+	for _, info := range c.engine.Servers() {
+		if server, found := c.engine.Server(info.Name); found && !inPack[info.Name] {
+			others = append(others, server)
+		}
+	}
+	c.engine, c.packSettings = packed.WithServer(others...), new(jsonio.Writer).Settings(packed.Settings()).Bytes
+	return names, nil
+}
+
+// Remove drops a local server, if there is one of that name.
+func Remove(c *Catalog, r *Request) error {
+	name := string(r.body)
+	if !c.local[name] {
+		return nil
+	}
+	next := *c
+	next.local = maps.Clone(c.local)
+	delete(next.local, name)
+	if hidden, found := c.remote[name]; found {
+		next.engine = c.engine.WithServer(hidden.server)
+	} else {
+		next.engine = c.engine.WithoutServer(name)
+	}
+	return c.become(next)
+}
+
+// Settings replaces the caller's layer of settings, and replies with all in force.
+func Settings(c *Catalog, r *Request) (err error) {
+	if next := *c; len(r.body) > 0 {
+		if next.ownSettings, err = jsonio.Check(r.keep()); err != nil {
+			return fmt.Errorf("settings: %w", err)
+		}
+		if unknown, _ := next.ownSettings.Settings(new(catalogs.Settings)); unknown != "" {
+			return fmt.Errorf("%q is not a setting; use mode, contextWindow, minPct, minTokens, maxResults, listingTokens, alwaysLoad or keywords", unknown)
+		}
+		if err := c.become(next); err != nil {
+			return err
+		}
+	}
+	r.reply.Settings(c.engine.Settings())
+	return nil
+}
+
+// Health replaces the caller's layer of health.
+func Health(c *Catalog, r *Request) error {
+	servers, err := jsonio.Check(r.body)
+	if err != nil || !servers.Is('{') && !servers.Absent() {
+		return errors.New(`health must be an object such as {"github": {"status": "down", "reason": "..."}}`)
+	}
+	next := *c
+	next.ownHealth = map[string]engine.Health{}
+	for _, server := range servers.Object() {
+		health := readHealth(server.Value.Object())
+		if health.Status != "ready" && health.Status != "starting" && health.Status != "down" {
+			return fmt.Errorf(`server %q has status %q; use "ready", "starting" or "down"`, server.Key, health.Status)
+		}
+		next.ownHealth[server.Key] = health
+	}
+	return c.become(next)
+}
+
+func readHealth(server jsonio.Object) engine.Health {
+	return engine.Health{Status: server.Get("status").Text(), Reason: server.Get("reason").Text()}
+}
+
+// Vectors loads the table of word vectors.
+func Vectors(c *Catalog, r *Request) error {
+	table := r.keep()
+	e, err := c.engine.WithMeaning(table)
+	if err == nil {
+		c.engine, c.vectors = e, table
+	}
+	return err
+}
+
+// Prepare builds the index.
+func Prepare(c *Catalog, _ *Request) error {
+	c.engine.Prepare()
+	return nil
+}
+
+// Pack replies with a pack of all the servers.
+func Pack(c *Catalog, r *Request) error {
+	r.reply.Bytes = c.engine.Pack()
+	return nil
+}
