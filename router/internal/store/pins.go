@@ -16,8 +16,8 @@ type Definition struct {
 
 // Pin is a tool whose definition is no longer the one that was trusted.
 type Pin struct {
-	ID, ServerKey, Server, Tool string
-	Trusted, Current            []byte
+	ID, Server, Tool string
+	Trusted, Current []byte
 	// CurrentHash is what AcceptPin takes.
 	CurrentHash string
 	Changed     time.Time
@@ -39,7 +39,7 @@ func planPins(q querier, serverKey string, tools []Definition) (plan pinPlan, er
 		err := rows.Scan(&id, &h.trusted, &h.flagged)
 		pins[id] = h
 		return err
-	}, `SELECT id, hash, new_hash FROM pins WHERE server_key = ?`, serverKey)
+	}, `SELECT id, hash, new_hash FROM pins WHERE server_key = ?`, digest(serverKey))
 	seen := make(map[string]bool, len(tools))
 	for _, tool := range tools {
 		if seen[tool.Name] {
@@ -95,10 +95,11 @@ const unflag = `new_hash = '', new_definition = NULL, changed = 0`
 
 func (t *tx) trust(serverKey, server string, tools []Definition) error {
 	var args []any
+	owner := digest(serverKey)
 	for chunk := range slices.Chunk(tools, t.writer.dialect.insertRows) {
 		args = args[:0]
 		for _, tool := range chunk {
-			args = append(args, digest(serverKey, tool.Name), serverKey, server, tool.Name, tool.Hash, tool.JSON)
+			args = append(args, digest(serverKey, tool.Name), owner, server, tool.Name, tool.Hash, tool.JSON)
 		}
 		values := marks(6) + strings.Repeat(","+marks(6), len(chunk)-1)
 		if _, err := t.exec(`INSERT INTO pins (id, server_key, server, tool, hash, definition) VALUES `+values, args...); err != nil {
@@ -123,8 +124,8 @@ func (t *tx) flag(serverKey string, tool Definition) error {
 // Pins returns the tools with a change that has not been accepted.
 func (s *Store) Pins(ctx context.Context) ([]Pin, error) {
 	return all(s.read(ctx), func(rows *sql.Rows, p *Pin) error {
-		return rows.Scan(&p.ID, &p.ServerKey, &p.Server, &p.Tool, &p.Trusted, &p.Current, &p.CurrentHash, (*instant)(&p.Changed))
-	}, `SELECT id, server_key, server, tool, definition, new_definition, new_hash, changed FROM pins WHERE changed > 0 ORDER BY server, tool, id`)
+		return rows.Scan(&p.ID, &p.Server, &p.Tool, &p.Trusted, &p.Current, &p.CurrentHash, (*instant)(&p.Changed))
+	}, `SELECT id, server, tool, definition, new_definition, new_hash, changed FROM pins WHERE changed > 0 ORDER BY server, tool, id`)
 }
 
 // AcceptPin trusts a changed definition. It returns ErrNotFound if the tool

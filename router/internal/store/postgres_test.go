@@ -44,3 +44,9 @@ func TestHostPostgresRestart(t *testing.T) {
 	check(t, other.retireGone(ctx))
 	wantStatus(t, s, "long", StatusRunning)
 }
+
+func BenchmarkPostgres(b *testing.B) {
+	server := testpostgres.New(b)
+	benchmarkCalls(b, func() Options { return Options{Address: server.Database(b)} })
+	benchmarkReads(b, Options{Address: server.Database(b)})
+}

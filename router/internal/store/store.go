@@ -91,10 +91,13 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	if err := s.start(ctx); err != nil {
 		s.release()
 		d := s.backend.dialect()
-		if !errors.Is(err, errNewer) && ctx.Err() == nil {
-			err = fmt.Errorf("%w; %s", err, d.remedy)
+		if errors.Is(err, errNewer) || ctx.Err() != nil {
+			return nil, fmt.Errorf("store %s: %w", d.place, err)
 		}
-		return nil, fmt.Errorf("store %s: %w", d.place, err)
+		if inner, ok := errors.AsType[*unwritable](err); ok {
+			err = inner.cause
+		}
+		return nil, fmt.Errorf("store %s: %s; %s", d.place, brief(err), d.remedy)
 	}
 	return s, nil
 }

@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -27,6 +28,24 @@ type writer struct {
 
 func (w *writer) init(db *sql.DB, d dialect) {
 	w.db, w.dialect, w.turn = db, d, make(chan struct{}, 1)
+}
+
+// unwritable is a failure of the store itself, which a caller's model may come to read.
+type unwritable struct {
+	place string
+	cause error
+}
+
+func (e *unwritable) Unwrap() error { return e.cause }
+
+func (e *unwritable) Error() string {
+	return fmt.Sprintf("store %s cannot be written: %s", e.place, brief(e.cause))
+}
+
+// brief keeps the last of the attempts that pgx lists, a line each, when it cannot connect.
+func brief(err error) string {
+	text := err.Error()
+	return strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:])
 }
 
 // tx is a transaction during which no other process writes.
@@ -56,7 +75,7 @@ func (s *Store) write(ctx context.Context, f func(*tx) error) error {
 		defer cancel()
 	}
 	if err := t.begin(); err != nil {
-		return fmt.Errorf("store %s cannot be written: %w", w.dialect.place, err)
+		return &unwritable{w.dialect.place, err}
 	}
 	err := f(t)
 	if err == nil {

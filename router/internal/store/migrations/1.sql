@@ -1,5 +1,5 @@
--- Times are nanoseconds since 1970. An id column that stands for names from
--- outside holds their digest, since PostgreSQL limits the length of a key.
+-- Times are nanoseconds since 1970. A key that stands for names from outside
+-- holds their digest, since PostgreSQL limits the length of a key.
 
 CREATE TABLE summaries (
     block    BIGINT PRIMARY KEY,
