@@ -210,7 +210,10 @@ func testHandlesAndValues(t *testing.T, o Options) {
 	}
 
 	check(t, s.SetValue(ctx, "a", "bc", []byte("old")))
-	check(t, s.SetValue(ctx, "a", "bc", []byte("\x00\xff")))
+	check(t, s.SetValue(ctx, "a", "bc", []byte("new")))
+	if !must(s.SwapValue(ctx, "a", "bc", []byte("new"), []byte("\x00\xff"))) || must(s.SwapValue(ctx, "a", "bc", []byte("new"), []byte("late"))) {
+		t.Error("of two swaps from one value, the first alone must win")
+	}
 	wantError(t, "another space", failure(s.Value(ctx, "ab", "c")), ErrNotFound)
 	if got := must(s.Value(ctx, "a", "bc")); string(got) != "\x00\xff" {
 		t.Errorf("got %q", got)

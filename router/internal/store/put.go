@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -155,6 +156,8 @@ func (s *Store) commitQueued() {
 	defer close(q.stopped)
 	failing := false
 	for {
+		// Callers that are ready to run join this commit. With none, it costs nothing.
+		runtime.Gosched()
 		batch, closed := q.next()
 		if len(batch) == 0 {
 			if closed {

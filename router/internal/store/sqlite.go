@@ -46,7 +46,7 @@ func openSQLite(dataDir string) (backend, *sql.DB, error) {
 		RawQuery: url.Values{"_pragma": {
 			fmt.Sprintf("busy_timeout(%d)", writeTimeout.Milliseconds()),
 			"journal_mode(WAL)", "synchronous(NORMAL)", "temp_store(MEMORY)",
-			"journal_size_limit(33554432)", "secure_delete(FAST)",
+			"wal_autocheckpoint(4000)", "journal_size_limit(33554432)", "secure_delete(FAST)",
 		}}.Encode(),
 	}
 	db, err := sql.Open("sqlite", address.String())

@@ -20,6 +20,16 @@ func (t *tx) setValue(space, key string, value []byte) error {
 	return err
 }
 
+// SwapValue replaces a value if it is still old, and reports whether it did.
+func (s *Store) SwapValue(ctx context.Context, space, key string, old, value []byte) (swapped bool, err error) {
+	var changed int64
+	err = s.write(ctx, func(t *tx) error {
+		changed, err = t.exec(`UPDATE named_values SET value = ? WHERE id = ? AND value = ?`, value, digest(space, key), old)
+		return err
+	})
+	return changed > 0 && err == nil, err
+}
+
 // DeleteValue removes a value, if there is one.
 func (s *Store) DeleteValue(ctx context.Context, space, key string) error {
 	return s.exec(ctx, `DELETE FROM named_values WHERE id = ?`, digest(space, key))
