@@ -95,6 +95,11 @@ func ParseObject(raw []byte) (Object, error) {
 	return object, nil
 }
 
+// CheckValue refuses text that is not one JSON value.
+func CheckValue(raw []byte) error {
+	return decode(raw, lenient, (*jsontext.Decoder).SkipValue)
+}
+
 // CheckUnique refuses a value that repeats a key at any depth: two parsers may
 // read such a value in two ways.
 func CheckUnique(raw []byte) error {

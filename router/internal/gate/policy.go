@@ -1,0 +1,137 @@
+// Package gate holds the checks that a call passes on its way to a server:
+// policy, validation of the arguments, and the question put to a person.
+package gate
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/router/config"
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// Effect is what a policy says of a tool.
+type Effect string
+
+// The effects, strongest first.
+const (
+	Deny  Effect = "deny"
+	Ask   Effect = "ask"
+	Allow Effect = "allow"
+)
+
+// Decision is an effect and the rule that gave it.
+type Decision struct {
+	Effect Effect
+	Rule   string
+	// Always marks an Ask that no standing answer settles.
+	Always bool
+}
+
+// Policy is the rules of one profile, joined with the top-level ones.
+type Policy struct {
+	// Approver is "caller" or "admin".
+	Approver       string
+	CallsPerMinute int
+
+	rules       []rule
+	fallback    string
+	autoApprove bool
+}
+
+type rule struct {
+	effect  Effect
+	pattern string
+	label   string
+}
+
+func rulesOf(section string, effect Effect, patterns []string) []rule {
+	rules := make([]rule, len(patterns))
+	for i, pattern := range patterns {
+		rules[i] = rule{effect, pattern, fmt.Sprintf("%s.%s %q", section, effect, pattern)}
+	}
+	return rules
+}
+
+// NewPolicy returns a profile's policy, or the top-level one for "".
+func NewPolicy(cfg *config.Config, profile string) *Policy {
+	p := &Policy{Approver: cfg.Approver, CallsPerMinute: cfg.Limits.CallsPerMinute, fallback: cfg.Policy.Default, autoApprove: true}
+	deny, ask := rulesOf("policy", Deny, cfg.Policy.Deny), rulesOf("policy", Ask, cfg.Policy.Ask)
+	allow := rulesOf("policy", Allow, cfg.Policy.Allow)
+
+	own := cfg.Profiles[profile]
+	if own.Approver != "" {
+		p.Approver = own.Approver
+	}
+	if own.CallsPerMinute != 0 {
+		p.CallsPerMinute = own.CallsPerMinute
+	}
+	if own.Policy != nil {
+		section := "profiles." + profile + ".policy"
+		deny = append(deny, rulesOf(section, Deny, own.Policy.Deny)...)
+		ask = append(ask, rulesOf(section, Ask, own.Policy.Ask)...)
+		allow = rulesOf(section, Allow, own.Policy.Allow)
+		p.autoApprove = false
+		if own.Policy.Default != "" {
+			p.fallback = own.Policy.Default
+		}
+	}
+	p.rules = slices.Concat(deny, ask, allow)
+	return p
+}
+
+// Decide applies the policy to a tool, by its true names.
+func (p *Policy) Decide(server *config.Server, tool *catalogs.Tool) Decision {
+	switch {
+	case server.AllowTools != nil && !matchesAny(server.AllowTools, tool.Name):
+		return Decision{Effect: Deny, Rule: "not among the server's allowTools"}
+	case matchesAny(server.DenyTools, tool.Name):
+		return Decision{Effect: Deny, Rule: "the server's denyTools"}
+	}
+	decision := p.byName(server, tool.Name)
+	switch {
+	case decision.Effect != Deny && needsPerson(tool):
+		return Decision{Effect: Ask, Rule: "the tool requires user interaction", Always: true}
+	case decision.Effect != "":
+		return decision
+	case tool.Risk() == catalogs.Read:
+		return Decision{Effect: Allow, Rule: "default: read tools run"}
+	}
+	return Decision{Effect: Ask, Rule: fmt.Sprintf("default: %s tools ask", tool.Risk())}
+}
+
+// DeniesServer reports whether a tool would be denied whatever its name, as by
+// "github__*" or a default of deny. Such a server's resources and prompts are hidden too.
+func (p *Policy) DeniesServer(server *config.Server) bool {
+	return p.byName(server, "\x00").Effect == Deny
+}
+
+// byName has no effect where the tool's risk decides.
+func (p *Policy) byName(server *config.Server, tool string) Decision {
+	for _, r := range p.rules {
+		if catalogs.Match(r.pattern, server.Name, tool) {
+			return Decision{Effect: r.effect, Rule: r.label, Always: r.effect == Ask}
+		}
+	}
+	if p.autoApprove && matchesAny(server.AutoApprove, tool) {
+		return Decision{Effect: Allow, Rule: "the server's autoApprove"}
+	}
+	if p.fallback == "risk" {
+		return Decision{}
+	}
+	return Decision{Effect: Effect(p.fallback), Rule: "default: " + p.fallback}
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return catalogs.MatchName(pattern, name) })
+}
+
+func needsPerson(tool *catalogs.Tool) bool {
+	if !bytes.Contains(tool.Raw, []byte("requiresUserInteraction")) {
+		return false
+	}
+	definition, _ := wire.ParseObject(tool.Raw)
+	return string(definition.Object("_meta").Get("anthropic/requiresUserInteraction")) == "true"
+}

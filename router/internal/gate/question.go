@@ -1,0 +1,109 @@
+package gate
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/toolsift/toolsift/router/internal/store"
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// MetaKey marks, in _meta, the elicitations and results that concern an approval.
+const MetaKey = "toolsift/approval"
+
+// maxShown bounds the arguments in a question's message. Its _meta has them whole.
+const maxShown = 16 << 10
+
+// Question returns the params of the elicitation that asks for an approval.
+func Question(a *store.Approval) json.RawMessage {
+	titles := map[string]string{"once": "Allow once", "tool": "Always allow this tool", "server": "Always allow this server"}
+	var names []string
+	for _, choice := range a.Choices {
+		names = append(names, titles[choice])
+	}
+	return wire.Marshal(map[string]any{
+		"message": questionText(a),
+		"requestedSchema": map[string]any{
+			"type": "object",
+			"properties": map[string]any{
+				"scope": map[string]any{"type": "string", "title": "Approval", "enum": a.Choices, "enumNames": names, "default": "once"},
+			},
+		},
+		"_meta": map[string]any{MetaKey: map[string]any{
+			"id": a.ID, "server": a.Server, "tool": a.Tool, "risk": a.Risk,
+			"arguments": a.Arguments, "choices": a.Choices, "reason": a.Reason,
+		}},
+	})
+}
+
+func questionText(a *store.Approval) string {
+	var indented bytes.Buffer
+	arguments := a.Arguments
+	if json.Indent(&indented, []byte(arguments), "", "  ") == nil && indented.Len() <= maxShown {
+		arguments = indented.String()
+	}
+	text := fmt.Sprintf("Run %q on the server %q?\nRisk: %s\n", a.Tool, a.Server, a.Risk)
+	if a.Reason != "" {
+		text += "Why you are asked: " + Cut(strings.Join(strings.Fields(a.Reason), " "), maxFaultBytes) + "\n"
+	}
+	if len(arguments) > maxShown {
+		text += fmt.Sprintf("Only the first %d of %d bytes are shown; `toolsift approvals --json` has them all.\n", maxShown, len(arguments))
+	}
+	return revealHidden(text + "Arguments: " + Cut(arguments, maxShown))
+}
+
+// revealHidden escapes what a person could not see, or what would reorder the text around it.
+func revealHidden(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r == '\n' || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
+
+// ReadAnswer reads an elicitation's result. A dialog that was only dismissed is
+// no answer, and a scope that was not offered counts as once.
+func ReadAnswer(a *store.Approval, result json.RawMessage) (answer store.Answer, answered bool) {
+	fields, _ := wire.ParseObject(result)
+	switch fields.Text("action") {
+	case "accept":
+		scope := fields.Object("content").Text("scope")
+		if !slices.Contains(a.Choices, scope) {
+			scope = "once"
+		}
+		return store.Answer{Approve: true, Scope: scope}, true
+	case "decline":
+		return store.Answer{}, true
+	}
+	return store.Answer{}, false
+}
+
+// CanAsk reports whether a client with these capabilities shows forms.
+func CanAsk(capabilities json.RawMessage) bool {
+	declared, _ := wire.ParseObject(capabilities)
+	modes := declared.Object("elicitation")
+	return modes != nil && (modes.Get("form") != nil || modes.Get("url") == nil)
+}
+
+// Cut shortens text to at most limit bytes and an ellipsis, between characters.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "…"
+}

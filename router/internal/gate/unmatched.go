@@ -1,0 +1,69 @@
+package gate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/router/config"
+)
+
+// Unmatched names the patterns of a config that match no tool of the listed
+// servers. Most are typing mistakes, and a mistyped deny rule denies nothing.
+// A pattern that may be meant for a server that is off or down is let be.
+func Unmatched(cfg *config.Config, listed []catalogs.Server) []string {
+	var rules []rule
+	addPolicy := func(section string, p *config.Policy) {
+		rules = slices.Concat(rules, rulesOf(section, Deny, p.Deny), rulesOf(section, Ask, p.Ask), rulesOf(section, Allow, p.Allow))
+	}
+	addPolicy("policy", &cfg.Policy)
+	for _, name := range slices.Sorted(maps.Keys(cfg.Profiles)) {
+		if own := cfg.Profiles[name].Policy; own != nil {
+			addPolicy("profiles."+name+".policy", own)
+		}
+	}
+	for _, hook := range slices.Concat(cfg.Hooks.PreToolUse, cfg.Hooks.PostToolUse) {
+		if hook.Match != "" {
+			rules = append(rules, rule{pattern: hook.Match, label: fmt.Sprintf("the hook pattern %q", hook.Match)})
+		}
+	}
+	rules = append(rules, rulesOf("toolSearch", "alwaysLoad", cfg.ToolSearch.AlwaysLoad)...)
+
+	var warnings []string
+	for _, r := range rules {
+		if !matchesListed(r.pattern, listed) && !mayMatchUnlisted(r.pattern, cfg, listed) {
+			warnings = append(warnings, r.label+" matches no tool; patterns look like server__tool or server__*")
+		}
+	}
+	return warnings
+}
+
+func matchesListed(pattern string, listed []catalogs.Server) bool {
+	for _, server := range listed {
+		for i := range server.Tools {
+			if catalogs.Match(pattern, server.Name, server.Tools[i].Name) {
+				return true
+			}
+		}
+		if catalogs.Match(pattern, server.Name, "\x00") {
+			return true
+		}
+	}
+	return false
+}
+
+// mayMatchUnlisted tries each tail of the pattern as a tool's name.
+func mayMatchUnlisted(pattern string, cfg *config.Config, listed []catalogs.Server) bool {
+	for _, server := range cfg.Servers {
+		if slices.ContainsFunc(listed, func(s catalogs.Server) bool { return s.Name == server.Name }) {
+			continue
+		}
+		for i := range pattern {
+			if catalogs.Match(pattern, server.Name, pattern[i:]) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,17 @@
+package wire
+
+import "encoding/json"
+
+// TextBlock returns a text content block.
+func TextBlock(text string) json.RawMessage {
+	return Object{{"type", Quote("text")}, {"text", Quote(text)}}.JSON()
+}
+
+// TextResult returns a tool's result that holds one text.
+func TextResult(text string, failed bool) Object {
+	result := Object{{"content", Array([]json.RawMessage{TextBlock(text)})}}
+	if failed {
+		result = append(result, Member{"isError", []byte("true")})
+	}
+	return result
+}
