@@ -1,0 +1,197 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/toolsift/toolsift/router/internal/gate"
+	"github.com/toolsift/toolsift/router/internal/store"
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// approvalKey names the approval among a modern result's inputRequests.
+const approvalKey = "toolsift_approval"
+
+// approve lets the call go on if it needs no approval or has one. The store
+// holds the approval, so the answer may come from any process, and the first one wins.
+func (c *call) approve(ctx context.Context) {
+	if c.resumed != nil || c.approval == nil && !c.openApproval(ctx) {
+		return
+	}
+	repeated := c.req.Params.Get("requestState") != nil
+	switch {
+	case !c.mayAsk() || c.approval.State != "pending":
+	case !c.req.Modern:
+		c.askAndWait(ctx)
+	case repeated && c.req.Params.Object("inputResponses").Get(approvalKey) != nil:
+		c.submit(ctx, c.req.Params.Object("inputResponses").Get(approvalKey))
+	default:
+		c.askByResult(ctx)
+	}
+	if !c.ended {
+		c.conclude(ctx)
+	}
+}
+
+// mayAsk reports whether the caller can be asked, and its answer counts.
+func (c *call) mayAsk() bool {
+	counts := c.view.policy.Approver == "caller" || c.req.Caller.Admin
+	return counts && gate.CanAsk(c.req.Capabilities) && (c.req.Modern || c.req.Ask != nil)
+}
+
+// openApproval reports whether it has made one. It makes none for a call that may go on without.
+func (c *call) openApproval(ctx context.Context) bool {
+	if c.decision.Effect != gate.Ask {
+		return false
+	}
+	who, tool, s := c.req.Caller, c.target.Tool, c.view.state
+	a := &store.Approval{
+		ID: store.NewID(), RecordID: c.record.ID, Caller: who.Token, Asker: who.Asker, Approver: c.view.policy.Approver,
+		ServerKey: c.member.key, Server: c.target.Server, Tool: tool.Name, Risk: string(c.target.Risk), Definition: c.facts().hash,
+		Reason: c.decision.Rule, Choices: []string{"once"}, State: "pending",
+		Created: time.Now(), Expires: time.Now().Add(s.config.ApprovalTimeout),
+	}
+	changed := c.member.isChanged(tool.Name)
+	if changed {
+		a.Reason += "; its definition has changed since it was first seen"
+	}
+	if !c.decision.Always {
+		standing, err := c.relay.store.HasStanding(ctx, who.Token, a.ServerKey, a.Tool, a.Definition, tool.Grave())
+		if err != nil {
+			c.failStore(ctx, err)
+			return false
+		}
+		if standing {
+			c.record.Rule = "a standing approval"
+			return false
+		}
+		if a.Choices = append(a.Choices, "tool"); !tool.Grave() && !changed {
+			a.Choices = append(a.Choices, "server")
+		}
+	}
+
+	a.RequestHash, a.Arguments, a.Rewritten = c.requestHash(), s.masker.Mask(string(c.arguments)), c.rewritten()
+	c.record.ApprovalID = a.ID
+	if !c.put(ctx, "waiting") {
+		return false
+	}
+	if err := c.relay.store.CreateApproval(ctx, a); err != nil {
+		c.failStore(ctx, err)
+		return false
+	}
+	c.approval = a
+	return true
+}
+
+// askAndWait returns when the client or anyone else has answered, or the approval has run out.
+func (c *call) askAndWait(ctx context.Context) {
+	waiting, stop := context.WithDeadline(ctx, c.approval.Expires)
+	changes := c.relay.store.Watch(waiting, store.Approvals)
+	reply := make(chan json.RawMessage)
+	go func() {
+		defer close(reply)
+		if result, err := c.req.Ask(waiting, "elicitation/create", gate.Question(c.approval)); err == nil {
+			reply <- result
+		}
+	}()
+	// The question is withdrawn before the call's answer is sent.
+	defer func() {
+		stop()
+		<-reply
+	}()
+
+	for waiting.Err() == nil {
+		if latest, err := c.relay.store.Approval(waiting, c.approval.ID); err == nil && latest.State != "pending" {
+			return
+		}
+		select {
+		case result := <-reply:
+			if waiting.Err() == nil {
+				c.submit(ctx, result)
+				return
+			}
+		case <-changes:
+		case <-waiting.Done():
+		case <-c.relay.draining:
+			return
+		}
+	}
+	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTime)
+	defer cancel()
+	_ = c.relay.store.ExpireApproval(bounded, c.approval.ID) // it runs out by itself otherwise
+	if ctx.Err() != nil {
+		c.abort("cancelled", context.Cause(ctx))
+	}
+}
+
+func (c *call) submit(ctx context.Context, result json.RawMessage) {
+	answer, answered := gate.ReadAnswer(c.approval, result)
+	if !answered {
+		return
+	}
+	answer.By = c.req.Caller.Token
+	if err := c.relay.store.AnswerApproval(ctx, c.approval.ID, answer); err != nil && !errors.Is(err, store.ErrAnswered) {
+		c.relay.log.Warn("an answer to an approval was not stored", "approval", c.approval.ID, "error", err)
+	}
+}
+
+// askByResult asks a modern client, which repeats the call with the answer.
+func (c *call) askByResult(ctx context.Context) {
+	state, err := c.relay.putContinuation(ctx, c.req, continuation{Approval: c.approval.ID, Target: c.requestHash()})
+	if err != nil {
+		c.failStore(ctx, err)
+		return
+	}
+	c.result = inputRequired(wire.Object{{Name: approvalKey, Value: inputRequest("elicitation/create", gate.Question(c.approval))}}, state)
+	c.ended, c.recorded = true, true
+}
+
+// conclude acts on the approval as it stands now. Using it is atomic, so it releases one call.
+func (c *call) conclude(ctx context.Context) {
+	a, err := c.relay.store.Approval(ctx, c.approval.ID)
+	if err == nil && (a.State == "approved" || a.State == "rejected") {
+		if a, err = c.relay.store.UseApproval(ctx, a.ID); errors.Is(err, store.ErrNotFound) {
+			a, err = &store.Approval{State: "used"}, nil
+		}
+	}
+	if err != nil {
+		c.failStore(ctx, err)
+		return
+	}
+	switch a.State {
+	case "pending":
+		c.pointToApproval()
+	case "approved":
+		c.adopt(ctx, a.RecordID, a.Rewritten)
+	case "rejected":
+		c.adopt(ctx, a.RecordID, nil)
+		c.fail("rejected", "%s did not run: the user rejected it. Do not call it again unless they ask you to.", c.target.ID)
+	case "expired":
+		c.adopt(ctx, a.RecordID, nil)
+		c.fail("expired", "%s did not run: nobody approved it in time. Calling it again asks again.", c.target.ID)
+	default: // the call that used the approval has taken its record too
+		c.record.ID = store.NewID()
+		c.fail("rejected", "%s did not run this time: its approval was used by an identical call.", c.target.ID)
+	}
+}
+
+// pointToApproval answers at once, since a host would time out on a call that waits unseen.
+func (c *call) pointToApproval() {
+	a, who := c.approval, "the user"
+	if a.Approver == "admin" {
+		who = "an administrator"
+	}
+	where, mark := fmt.Sprintf("by running `toolsift approve %s` in their own terminal", a.ID), map[string]string{"id": a.ID}
+	if pages := c.relay.options.PagesURL(); pages != "" {
+		mark["url"] = pages + "/approvals/" + a.ID
+		where = "at " + mark["url"] + " or " + where
+	}
+	text := fmt.Sprintf("%s (risk: %s) has not run: it needs approval. Ask %s to approve it %s. "+
+		"When they have, repeat this call with the same arguments, within %s.",
+		c.target.ID, a.Risk, who, where, time.Until(a.Expires).Round(time.Second))
+	c.result = wire.TextResult(text, true).With("_meta", wire.Marshal(map[string]any{gate.MetaKey: mark})).JSON()
+	c.ended, c.recorded = true, true
+}

@@ -1,0 +1,140 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/toolsift/toolsift/router/internal/gate"
+	"github.com/toolsift/toolsift/router/internal/store"
+	"github.com/toolsift/toolsift/router/internal/upstream"
+	"github.com/toolsift/toolsift/router/internal/wire"
+	"github.com/toolsift/toolsift/wasm/engine"
+)
+
+// call is one call to a real tool, on its way through the stages.
+type call struct {
+	relay *Relay
+	req   *Request
+	view  *view
+	// target is resolved once. Policy, hooks, approval, record and dispatch all read it.
+	target engine.Entry
+	member *member
+	// sent are the client's arguments, and arguments are those after the hooks.
+	sent, arguments json.RawMessage
+	decision        gate.Decision
+	// approval is the one that this call has made, or has come back for.
+	approval *store.Approval
+	// resumed is set when a server asked for input and the client has come back with it.
+	resumed *continuation
+
+	record store.Record
+	result json.RawMessage
+	err    error
+	// ended is set once the call has its answer, and recorded once the store has the last word on it.
+	ended, recorded bool
+}
+
+// run is the path of every call, from every face.
+func (c *call) run(ctx context.Context) (json.RawMessage, error) {
+	c.stage(ctx, "policy", c.applyPolicy)
+	c.stage(ctx, "resume", c.resume)
+	c.stage(ctx, "validate", c.validate)
+	c.stage(ctx, "pre-hooks", c.runPreHooks)
+	c.stage(ctx, "approval", c.approve)
+	c.stage(ctx, "record", c.recordStart)
+	c.stage(ctx, "dispatch", c.dispatch)
+	c.stage(ctx, "post-hooks", c.runPostHooks)
+	c.recordEnd()
+	return c.result, c.err
+}
+
+func (c *call) stage(ctx context.Context, name string, step func(context.Context)) {
+	if !c.ended {
+		start := time.Now()
+		step(ctx)
+		c.record.Stages = append(c.record.Stages, store.Stage{Name: name, Duration: time.Since(start)})
+	}
+}
+
+// fail ends the call with a result that the model can read.
+func (c *call) fail(status, format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	c.result, c.ended = wire.TextResult(text, true).JSON(), true
+	c.record.Status, c.record.Error = status, text
+}
+
+// abort ends the call with a protocol error.
+func (c *call) abort(status string, err error) {
+	c.result, c.err, c.ended = nil, err, true
+	c.record.Status, c.record.Error = status, err.Error()
+}
+
+// failStore ends a call that cannot go on without the store.
+func (c *call) failStore(ctx context.Context, err error) {
+	if ctx.Err() != nil {
+		c.abort("cancelled", context.Cause(ctx))
+		return
+	}
+	c.relay.log.Error("a call was refused because the store failed", "tool", c.target.ID, "error", err)
+	c.fail("error", "%s did not run: toolsift's store cannot be reached, and no call runs unrecorded. Try again shortly.", c.target.ID)
+}
+
+// applyPolicy never finds a denial: a view holds no denied tool.
+func (c *call) applyPolicy(context.Context) {
+	c.decision = c.view.decide(c.member, c.target.Tool)
+	c.record.Rule = c.decision.Rule
+	if err := c.relay.pace(c.req.Caller, c.view.policy.CallsPerMinute); err != nil {
+		c.record.Rule = "callsPerMinute"
+		c.fail("denied", "%s did not run: %v.", c.target.ID, err)
+	}
+}
+
+func (c *call) validate(context.Context) {
+	c.check("the arguments do not fit its schema")
+}
+
+func (c *call) check(complaint string) {
+	facts := c.facts()
+	facts.compile.Do(func() {
+		var err error
+		if facts.validator, err = gate.NewValidator(c.target.Tool.InputSchema); err != nil {
+			c.relay.log.Warn("a tool's schema is broken, so its arguments are not checked", "tool", c.target.ID, "error", err)
+		}
+	})
+	if err := facts.validator.Check(c.arguments); err != nil {
+		c.fail("invalid", "%s did not run: %s.\n%v\nSignature: %s", c.target.ID, complaint, err, c.target.Signature())
+	}
+}
+
+func (c *call) facts() *toolFacts { return c.member.tools.byName[c.target.Tool.Name] }
+
+func (c *call) dispatch(ctx context.Context) {
+	params := c.req.Params.With("name", wire.Quote(c.target.Tool.Name)).With("arguments", c.arguments)
+	if c.approval != nil && c.req.Params.Get("requestState") != nil {
+		params = params.Without("inputResponses")
+	}
+	if c.member.spec.Builtin != "" {
+		params = params.With("_meta", params.Object("_meta").With("toolsift/caller", wire.Quote(c.req.Caller.Asker)).JSON())
+	}
+	result, asking, err := c.relay.send(ctx, c.req, c.member.server.Do, params, c.resumed, func() continuation {
+		return continuation{Record: c.record.ID, Target: c.requestHash(), Arguments: c.rewritten()}
+	})
+	_, fromServer := errors.AsType[*wire.Error](err)
+	switch {
+	case asking:
+		c.result, c.ended, c.record.Status = result, true, "input_required"
+	case err == nil:
+		c.result = result
+	case ctx.Err() != nil:
+		c.abort("cancelled", context.Cause(ctx))
+	case errors.Is(err, upstream.ErrNotSent):
+		c.fail("error", "%s did not run: %s", c.target.ID, c.view.state.masker.Mask(err.Error()))
+	case fromServer:
+		c.abort("error", err)
+	default:
+		c.fail("unknown", "%s: %s", c.target.ID, c.view.state.masker.Mask(err.Error()))
+	}
+}

@@ -1,0 +1,67 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/toolsift/toolsift/router/internal/gate"
+	"github.com/toolsift/toolsift/router/internal/hook"
+	"github.com/toolsift/toolsift/router/internal/store"
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// runPreHooks leaves out a call that comes back: its hooks ran the first time.
+func (c *call) runPreHooks(ctx context.Context) {
+	if c.approval != nil || c.resumed != nil {
+		return
+	}
+	verdict := c.view.state.hooks.Before(ctx, c.hookCall())
+	c.noteHooks(verdict.Runs)
+	switch {
+	case ctx.Err() != nil:
+		c.abort("cancelled", context.Cause(ctx))
+		return
+	case verdict.Block:
+		c.fail("blocked", "%s did not run: %s", c.target.ID, c.view.state.masker.Mask(verdict.Reason))
+		return
+	case verdict.Ask:
+		c.decision = gate.Decision{Effect: gate.Ask, Rule: c.view.state.masker.Mask(verdict.Reason), Always: true}
+		c.record.Rule = c.decision.Rule
+	}
+	if verdict.Arguments == nil {
+		return
+	}
+	c.arguments = verdict.Arguments
+	if object, err := wire.ParseObject(c.arguments); object == nil || err != nil || wire.CheckUnique(c.arguments) != nil {
+		c.fail("blocked", "%s did not run: a hook rewrote its arguments to something other than a JSON object with distinct keys.", c.target.ID)
+		return
+	}
+	c.check("a hook rewrote the arguments, and they no longer fit its schema")
+}
+
+// runPostHooks goes on when the client has gone, since the call has taken effect.
+func (c *call) runPostHooks(ctx context.Context) {
+	result, runs := c.view.state.hooks.After(context.WithoutCancel(ctx), c.hookCall(), c.result)
+	c.result = result
+	c.noteHooks(runs)
+}
+
+func (c *call) hookCall() hook.Call {
+	who := c.req.Caller
+	return hook.Call{Server: c.target.Server, Tool: c.target.Tool.Name, Caller: who.Token, Session: who.Client, Arguments: c.arguments}
+}
+
+func (c *call) noteHooks(runs []hook.Run) {
+	for _, run := range runs {
+		run.Reason = c.view.state.keep([]byte(run.Reason))
+		c.record.Hooks = append(c.record.Hooks, store.HookRun(run))
+	}
+}
+
+// rewritten returns the final arguments if a hook has changed them.
+func (c *call) rewritten() json.RawMessage {
+	if string(c.arguments) == string(c.sent) {
+		return nil
+	}
+	return c.arguments
+}

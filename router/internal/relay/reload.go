@@ -1,0 +1,88 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/toolsift/toolsift/router/config"
+	"github.com/toolsift/toolsift/router/internal/hook"
+	"github.com/toolsift/toolsift/router/internal/mask"
+	"github.com/toolsift/toolsift/router/internal/upstream"
+)
+
+// Reload puts a configuration in force. Servers whose way of connecting is
+// unchanged keep running. After an error the old configuration stays.
+func (r *Relay) Reload(cfg *config.Config) error {
+	r.building.Lock()
+	defer r.building.Unlock()
+	if r.ctx.Err() != nil {
+		return errors.New("the relay is closed")
+	}
+	if err := cfg.ToolSearch.Validate(); err != nil {
+		return err
+	}
+	old := r.state.Load()
+	runner, err := hook.New(r.ctx, cfg.Hooks, filepath.Join(r.options.DataDir, "cache"), r.log)
+	if err != nil {
+		return err
+	}
+	next := &state{config: cfg, hooks: runner, masker: mask.New(slices.Concat(cfg.Secrets, r.options.Secrets))}
+
+	kept := func(m *member) bool {
+		return slices.ContainsFunc(cfg.Servers, func(spec config.Server) bool { return sameConnection(spec, *m.spec) })
+	}
+	// A server is stopped before its successor starts, since the two may want the same port or file.
+	var stopping sync.WaitGroup
+	for _, m := range old.members {
+		if !kept(m) {
+			stopping.Go(m.server.Close)
+		}
+	}
+	stopping.Wait()
+	r.latestMasker.Store(next.masker)
+	for i := range cfg.Servers {
+		spec := &cfg.Servers[i]
+		if m := old.member(spec.Name); m != nil && kept(m) {
+			again := *m
+			again.spec = spec
+			next.members = append(next.members, &again)
+		} else if !spec.Disabled {
+			next.members = append(next.members, &member{spec: spec, key: upstream.Key(*spec), server: r.start(cfg, *spec)})
+		}
+	}
+
+	r.warned = map[string]bool{}
+	r.store.SetRetention(cfg.Record)
+	r.publish(old, next, true)
+	if old.hooks != nil {
+		r.background.Go(func() { old.hooks.Close() })
+	}
+	return nil
+}
+
+// sameConnection ignores the settings that the relay applies by itself.
+func sameConnection(a, b config.Server) bool {
+	for _, spec := range []*config.Server{&a, &b} {
+		spec.Description, spec.Unprefixed, spec.AllowTools, spec.DenyTools, spec.AutoApprove = "", false, nil, nil, nil
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+func (r *Relay) start(cfg *config.Config, spec config.Server) *upstream.Server {
+	o := upstream.Options{
+		Logger: r.log, Limits: cfg.Limits, Version: r.options.Version, ConfigPath: cfg.Path,
+		Store: r.store, Changed: r.markStale,
+		Builtin: func(ctx context.Context, in io.Reader, out io.Writer) error {
+			return r.options.Builtin(ctx, spec, in, out)
+		},
+	}
+	if r.options.Sole {
+		o.Ask, o.Notify = r.sole.askRoots, r.sole.passOn
+	}
+	return upstream.Start(spec, o)
+}

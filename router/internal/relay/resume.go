@@ -1,0 +1,65 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/toolsift/toolsift/router/internal/gate"
+	"github.com/toolsift/toolsift/router/internal/store"
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// resume finds the earlier round of a call that comes back: with a modern
+// client's requestState, or as a plain repeat of a call that had to wait for approval.
+func (c *call) resume(ctx context.Context) {
+	earlier, err := c.relay.takeContinuation(ctx, c.req)
+	switch _, refused := errors.AsType[*wire.Error](err); {
+	case refused:
+		c.abort("invalid", err)
+	case err != nil:
+		c.failStore(ctx, err)
+	case earlier == nil:
+		c.findApproval(ctx)
+	case earlier.Target != c.requestHash():
+		c.abort("invalid", wire.Errorf(wire.CodeInvalidParams, "%s changed while input was awaited; call it again without requestState", c.target.ID))
+	case earlier.Approval != "":
+		if c.approval, err = c.relay.store.Approval(ctx, earlier.Approval); err != nil {
+			c.failStore(ctx, err)
+		}
+	default:
+		c.resumed = earlier
+		c.adopt(ctx, earlier.Record, earlier.Arguments)
+	}
+}
+
+// findApproval leaves a pending approval to the call that made it if this client can be asked anew.
+func (c *call) findApproval(ctx context.Context) {
+	if c.decision.Effect != gate.Ask && len(c.view.state.config.Hooks.PreToolUse) == 0 {
+		return
+	}
+	found, err := c.relay.store.OpenApproval(ctx, c.req.Caller.Asker, c.requestHash())
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+	case err != nil:
+		c.failStore(ctx, err)
+	case found.State != "pending" || !c.mayAsk():
+		c.approval = found
+	}
+}
+
+// requestHash stands for this call exactly: the server, the tool as it is defined, and the arguments as sent.
+func (c *call) requestHash() string {
+	return digest([]byte(c.member.key), []byte(c.facts().hash), canonical(c.sent))
+}
+
+// adopt carries on an earlier round's record and arguments, so that one call is one record.
+func (c *call) adopt(ctx context.Context, recordID string, rewritten json.RawMessage) {
+	if len(rewritten) > 0 {
+		c.arguments = rewritten
+	}
+	if earlier, err := c.relay.store.Record(ctx, recordID); err == nil {
+		c.record.ID, c.record.Time, c.record.Rule = earlier.ID, earlier.Time, earlier.Rule
+		c.record.SearchID, c.record.ApprovalID, c.record.Hooks = earlier.SearchID, earlier.ApprovalID, earlier.Hooks
+	}
+}
