@@ -1,0 +1,62 @@
+package face
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	"github.com/toolsift/toolsift/router/internal/relay"
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// adoptLegacyState runs in the order of arrival, so a client that does not wait
+// for the answer to initialize is still served with what it declared.
+func (s *session) adoptLegacyState(req *relay.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch req.Method {
+	case "initialize":
+		s.capabilities = bytes.Clone(req.Params.Get("capabilities"))
+	case "logging/setLevel":
+		s.logLevel = req.Params.Text("level")
+	}
+	if s.listener == nil && s.push != nil && s.ctx.Err() == nil {
+		s.listener = s.relay.Listen(s.caller, func(method string, params json.RawMessage) {
+			s.push(&wire.Message{Method: method, Params: params})
+		})
+	}
+	req.Capabilities, req.LogLevel, req.Listener = s.capabilities, s.logLevel, s.listener
+}
+
+func (s *session) serveLegacy(ctx context.Context, req *relay.Request) (json.RawMessage, error) {
+	switch req.Method {
+	case "initialize":
+		return s.initialize(req), nil
+	case "ping", "logging/setLevel":
+		return []byte("{}"), nil
+	}
+	result, err := s.relay.Handle(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	switch req.Method {
+	case "tools/list":
+		return adaptToolList(result), nil
+	case "tools/call":
+		return adaptToolResult(result), nil
+	}
+	return result, nil
+}
+
+func (s *session) initialize(req *relay.Request) json.RawMessage {
+	version := req.Params.Text("protocolVersion")
+	if !isLegacy(version) {
+		version = legacyVersion
+	}
+	s.relay.Greet(req)
+	return wire.Object{
+		{Name: "protocolVersion", Value: wire.Quote(version)},
+		{Name: "capabilities", Value: []byte(capabilities)},
+		{Name: "serverInfo", Value: s.serverInfo()},
+	}.JSON()
+}

@@ -1,0 +1,102 @@
+package face
+
+import (
+	"sync"
+
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// chatterBytes is the backlog past which progress and log messages are dropped.
+const chatterBytes = 1 << 20
+
+// outbox writes a connection's messages in order, and never makes a server wait
+// for a slow client. It has a goroutine only while there is a backlog.
+type outbox struct {
+	// write is never called twice at once. More says that another message follows.
+	write func(message []byte, more bool) error
+	// broken is called once, when a write fails or the backlog passes limit.
+	broken func()
+	limit  int
+
+	mu      sync.Mutex
+	queue   [][]byte
+	backlog int
+	writing bool
+	closed  bool
+	writers sync.WaitGroup
+}
+
+// post queues a message and returns at once.
+func (o *outbox) post(m *wire.Message) {
+	droppable := m.Method == "notifications/progress" || m.Method == "notifications/message"
+	if o.enqueue(m.JSON(), droppable) {
+		go o.drain()
+	}
+}
+
+// send is post for a goroutine that can afford to do the writing itself.
+func (o *outbox) send(m *wire.Message) {
+	if o.enqueue(m.JSON(), false) {
+		o.drain()
+	}
+}
+
+// enqueue reports whether its caller has become the writer.
+func (o *outbox) enqueue(message []byte, droppable bool) bool {
+	o.mu.Lock()
+	if o.backlog > o.limit {
+		o.mu.Unlock()
+		o.fail()
+		return false
+	}
+	defer o.mu.Unlock()
+	if o.closed || droppable && o.backlog > chatterBytes {
+		return false
+	}
+	o.queue, o.backlog = append(o.queue, message), o.backlog+len(message)
+	if o.writing {
+		return false
+	}
+	o.writing = true
+	o.writers.Add(1)
+	return true
+}
+
+func (o *outbox) drain() {
+	defer o.writers.Done()
+	for written := 0; ; {
+		o.mu.Lock()
+		batch := o.queue
+		o.queue, o.backlog, o.writing = nil, o.backlog-written, len(batch) > 0
+		o.mu.Unlock()
+		if len(batch) == 0 {
+			return
+		}
+		written = 0
+		for i, message := range batch {
+			if err := o.write(message, i+1 < len(batch)); err != nil {
+				o.fail()
+				return
+			}
+			written += len(message)
+		}
+	}
+}
+
+func (o *outbox) fail() {
+	o.mu.Lock()
+	first := !o.closed
+	o.closed, o.queue = true, nil
+	o.mu.Unlock()
+	if first {
+		o.broken()
+	}
+}
+
+// close refuses further messages, and waits until the rest are written.
+func (o *outbox) close() {
+	o.mu.Lock()
+	o.closed = true
+	o.mu.Unlock()
+	o.writers.Wait()
+}

@@ -1,0 +1,115 @@
+package face
+
+import (
+	"bytes"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// stallTime is how long one write may wait for a client that has stopped reading.
+const stallTime = time.Minute
+
+// reply is an HTTP response: plain JSON if the answer is all there is to say
+// and comes soon, and otherwise a stream of events.
+type reply struct {
+	*outbox
+	w      http.ResponseWriter
+	modern bool
+
+	writeMu   sync.Mutex
+	streaming bool
+	finished  bool
+	pulse     *time.Timer
+}
+
+func newReply(w http.ResponseWriter, modern bool, limit int) *reply {
+	r := &reply{w: w, modern: modern}
+	r.outbox = &outbox{limit: limit, write: r.writeMessage, broken: func() {}}
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	r.pulse = time.AfterFunc(heartbeat, r.beat)
+	return r
+}
+
+func (r *reply) writeMessage(message []byte, more bool) error {
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	if !r.streaming {
+		if status, final := r.statusOf(message); final {
+			r.finished = true
+			r.extendDeadline()
+			return writeJSON(r.w, status, message)
+		}
+	}
+	if r.finished {
+		return nil
+	}
+	return r.writeEvent(more, []byte("event: message\ndata: "), message, []byte("\n\n"))
+}
+
+// statusOf reports whether a message, as wire writes it, is a response, and its HTTP status.
+func (r *reply) statusOf(message []byte) (status int, final bool) {
+	if head := message[:min(len(message), 64)]; bytes.Contains(head, []byte(`,"result":`)) && !bytes.Contains(head, []byte(`"method"`)) {
+		return http.StatusOK, true
+	}
+	m, _ := wire.Parse(message, len(message))
+	if m.Method != "" {
+		return 0, false
+	}
+	if r.modern && m.Error != nil {
+		switch m.Error.Code {
+		case wire.CodeMethodNotFound:
+			return http.StatusNotFound, true
+		case wire.CodeInvalidParams, codeMissingCapability, codeUnsupportedVersion:
+			return http.StatusBadRequest, true
+		}
+	}
+	return http.StatusOK, true
+}
+
+// beat sends a comment, which opens the stream and keeps proxies from closing it.
+func (r *reply) beat() {
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	if !r.finished && r.writeEvent(false, []byte(":\n\n")) == nil {
+		r.pulse.Reset(heartbeat)
+	}
+}
+
+func (r *reply) writeEvent(more bool, parts ...[]byte) error {
+	if !r.streaming {
+		r.streaming = true
+		r.w.Header().Set("Content-Type", "text/event-stream")
+		r.w.Header().Set("Cache-Control", "no-cache, no-transform")
+		r.w.Header().Set("X-Accel-Buffering", "no")
+	}
+	r.extendDeadline()
+	for _, part := range parts {
+		if _, err := r.w.Write(part); err != nil {
+			return err
+		}
+	}
+	if more {
+		return nil
+	}
+	return http.NewResponseController(r.w).Flush()
+}
+
+func (r *reply) extendDeadline() {
+	_ = http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(stallTime)) // not every ResponseWriter has deadlines
+}
+
+// close waits for what is queued. The ResponseWriter is not touched after it.
+func (r *reply) close() {
+	r.outbox.close()
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	r.pulse.Stop()
+	if !r.finished && !r.streaming { // a cancelled request ends as an empty stream
+		_ = r.writeEvent(false)
+	}
+	r.finished = true
+}

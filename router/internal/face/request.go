@@ -1,0 +1,81 @@
+package face
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/toolsift/toolsift/router/internal/relay"
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+const (
+	modernVersion = "2026-07-28"
+	legacyVersion = "2025-11-25"
+
+	metaVersion      = "io.modelcontextprotocol/protocolVersion"
+	metaCapabilities = "io.modelcontextprotocol/clientCapabilities"
+	metaLogLevel     = "io.modelcontextprotocol/logLevel"
+	metaServerInfo   = "io.modelcontextprotocol/serverInfo"
+	metaSubscription = "io.modelcontextprotocol/subscriptionId"
+
+	codeHeaderMismatch     = -32020
+	codeMissingCapability  = -32021
+	codeUnsupportedVersion = -32022
+)
+
+func versions() []string {
+	return []string{modernVersion, legacyVersion, "2025-06-18", "2025-03-26", "2024-11-05"}
+}
+
+func isLegacy(version string) bool {
+	return version != modernVersion && slices.Contains(versions(), version)
+}
+
+func unsupportedVersion(requested string) *wire.Error {
+	err := wire.Errorf(codeUnsupportedVersion, "the protocol version %q is not supported", requested)
+	err.Data = wire.Marshal(map[string]any{"supported": versions(), "requested": requested})
+	return err
+}
+
+// newRequest reads a request's envelope. A request that names a modern version
+// is modern, whatever came before it on the connection.
+func (s *session) newRequest(m *wire.Message, back route) (*relay.Request, error) {
+	params, err := wire.ParseObject(m.Params)
+	if err != nil {
+		return nil, wire.Errorf(wire.CodeInvalidParams, "the params of %s are refused: %v", m.Method, err)
+	}
+	meta, err := wire.ParseObject(params.Get("_meta"))
+	if err != nil {
+		return nil, wire.Errorf(wire.CodeInvalidParams, "the _meta of %s is refused: %v", m.Method, err)
+	}
+	req := &relay.Request{
+		Caller: s.caller, Method: m.Method, Params: params,
+		Notify: func(method string, params json.RawMessage) {
+			back.out.post(&wire.Message{Method: method, Params: params})
+		},
+	}
+	version := meta.Text(metaVersion)
+	switch {
+	case version == "" || isLegacy(version):
+		s.adoptLegacyState(req)
+		req.Ask = func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+			return s.ask(ctx, back, method, params)
+		}
+	case version != modernVersion:
+		return nil, unsupportedVersion(version)
+	case meta.Object(metaCapabilities) == nil:
+		return nil, wire.Errorf(wire.CodeInvalidParams, "_meta lacks the object %q", metaCapabilities)
+	default:
+		req.Modern, req.Capabilities, req.LogLevel = true, meta.Get(metaCapabilities), meta.Text(metaLogLevel)
+	}
+	return req, nil
+}
+
+func (s *session) serverInfo() json.RawMessage {
+	return wire.Object{{Name: "name", Value: wire.Quote("toolsift")}, {Name: "version", Value: wire.Quote(s.relay.Version())}}.JSON()
+}
+
+// capabilities are the same whatever the servers, since those come and go after the handshake.
+const capabilities = `{"tools":{"listChanged":true},"prompts":{"listChanged":true},` +
+	`"resources":{"listChanged":true,"subscribe":true},"completions":{},"logging":{}}`
