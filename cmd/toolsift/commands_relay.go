@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func relayCommands() []*cobra.Command { return nil }
+func relayCommands() []*cobra.Command {
+	return []*cobra.Command{newServeCommand(), newStdioCommand(), newCallCommand(), newServersCommand()}
+}

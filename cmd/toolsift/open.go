@@ -1,0 +1,94 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolsift/toolsift/router"
+	"github.com/toolsift/toolsift/router/config"
+)
+
+// storeFlags say where the tokens and the record are.
+type storeFlags struct{ dataDir, store string }
+
+func (f *storeFlags) bind(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.dataDir, "data-dir", "", "`folder` for tokens, caches and the SQLite store (default: toolsift in your data directory)")
+	cmd.Flags().StringVar(&f.store, "store", "", "postgres:// `URL` of a shared store (default: $TOOLSIFT_STORE, or else SQLite)")
+}
+
+func (f *storeFlags) address() string { return cmp.Or(f.store, os.Getenv("TOOLSIFT_STORE")) }
+
+// relayFlags are for the commands that start a config's servers.
+type relayFlags struct {
+	storeFlags
+	config, workspace string
+	// loaded is the config as options read it.
+	loaded *config.Config
+}
+
+func (f *relayFlags) bind(cmd *cobra.Command) {
+	f.storeFlags.bind(cmd)
+	cmd.Flags().StringVar(&f.config, "config", "", "config `file`, ours or a host's (default: toolsift/config.json in your config directory)")
+	cmd.Flags().StringVar(&f.workspace, "workspace", "", "add the built-in read tools on this `folder`")
+}
+
+// prepare logs a config's problems, and adds the workspace unless a server has its name.
+func (f *relayFlags) prepare(log *slog.Logger, loaded *config.Config) (*config.Config, error) {
+	for _, problem := range loaded.Problems {
+		log.Warn(problem.Message)
+	}
+	at, taken := slices.BinarySearchFunc(loaded.Servers, "workspace", func(s config.Server, name string) int { return cmp.Compare(s.Name, name) })
+	if f.workspace == "" || taken {
+		return loaded, nil
+	}
+	root, err := filepath.Abs(f.workspace)
+	cfg := *loaded
+	cfg.Servers = slices.Insert(slices.Clone(cfg.Servers), at, config.Server{Name: "workspace", Transport: "builtin", Builtin: "workspace", Root: root})
+	return &cfg, err
+}
+
+// options reads the config.
+func (f *relayFlags) options(log *slog.Logger) (router.Options, error) {
+	cfg, err := config.Load(f.config)
+	if err != nil {
+		return router.Options{}, err
+	}
+	f.loaded = cfg
+	cfg, err = f.prepare(log, cfg)
+	return router.Options{
+		Config: cfg, DataDir: f.dataDir, Store: f.address(),
+		Logger: log, Version: version,
+	}, err
+}
+
+// open starts a router for a command that soon ends. It does not wait for the servers.
+func (f *relayFlags) open(cmd *cobra.Command) (*router.Router, error) {
+	o, err := f.options(newLogger(cmd.ErrOrStderr(), slog.LevelWarn, false))
+	if err != nil {
+		return nil, err
+	}
+	return router.New(cmd.Context(), o)
+}
+
+// followConfig reloads the router whenever its config changes, until ctx ends.
+func (f *relayFlags) followConfig(ctx context.Context, r *router.Router, log *slog.Logger) {
+	config.Watch(ctx, f.loaded, func(next *config.Config, err error) {
+		if err == nil {
+			next, err = f.prepare(log, next)
+		}
+		if err == nil {
+			err = r.Reload(next)
+		}
+		if err != nil {
+			log.Error("keeping the old config: " + err.Error())
+		} else {
+			log.Info("config reloaded")
+		}
+	})
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolsift/toolsift/cmd/toolsift/internal/pipe"
+	"github.com/toolsift/toolsift/router"
+	"github.com/toolsift/toolsift/router/admin"
+)
+
+type stdioFlags struct {
+	relayFlags
+	log    logFlags
+	relay  string
+	client router.StdioOptions
+}
+
+func newStdioCommand() *cobra.Command {
+	var f stdioFlags
+	cmd := &cobra.Command{
+		Use:   "stdio",
+		Short: "Serve one host as a stdio MCP server",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	f.relayFlags.bind(cmd)
+	f.log.bind(cmd)
+	cmd.Flags().StringVar(&f.client.Mode, "mode", "", "tool search for this host: auto, on or off (default: the config's)")
+	cmd.Flags().IntVar(&f.client.ContextWindow, "context-window", 0, "the model's window in `tokens`, for auto mode (default: the config's)")
+	cmd.Flags().StringVar(&f.relay, "relay", "", "pass everything to the relay running at this `URL`, and start no servers")
+	cmd.MarkFlagsMutuallyExclusive("relay", "config")
+	cmd.MarkFlagsMutuallyExclusive("relay", "workspace")
+	return cmd
+}
+
+func (f *stdioFlags) run(cmd *cobra.Command) error {
+	// A host that has gone must not kill us before the servers are stopped.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	log, err := f.log.logger(cmd)
+	if err != nil {
+		return err
+	}
+	if f.relay != "" {
+		token, err := f.relayToken()
+		if err != nil {
+			return err
+		}
+		o := pipe.Options{URL: f.relay, Token: token, Mode: f.client.Mode, ContextWindow: f.client.ContextWindow, Logger: log}
+		return pipe.Run(cmd.Context(), o, cmd.InOrStdin(), cmd.OutOrStdout())
+	}
+	o, err := f.options(log)
+	if err != nil {
+		return err
+	}
+	o.SingleClient = true
+	r, err := router.New(cmd.Context(), o)
+	if err != nil {
+		return err
+	}
+	go f.followConfig(cmd.Context(), r, log)
+	if len(f.loaded.Servers) == 0 {
+		log.Info(noServersAdvice(o.Config))
+	}
+	return errors.Join(r.ServeStdio(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), f.client), r.Close())
+}
+
+// relayToken never sends this machine's own token to another.
+func (f *stdioFlags) relayToken() (string, error) {
+	if token := os.Getenv("TOOLSIFT_TOKEN"); token != "" {
+		return token, nil
+	}
+	address, err := url.Parse(f.relay)
+	if err != nil || address.Host == "" {
+		return "", fmt.Errorf("--relay is %q; give a URL such as http://127.0.0.1:7437", f.relay)
+	}
+	if address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback() {
+		return "", fmt.Errorf("set TOOLSIFT_TOKEN to a token of the relay at %s", address.Host)
+	}
+	return admin.ClientToken(f.dataDir)
+}

@@ -1,0 +1,56 @@
+package router
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/toolsift/toolsift/router/internal/gate"
+	"github.com/toolsift/toolsift/router/internal/relay"
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// Call is a tool call made from Go. It passes the gate as the default token's.
+type Call struct {
+	// Name is a tool's ID, in any accepted spelling, or the name of a bridge tool.
+	Name      string
+	Arguments json.RawMessage
+	// Approve puts a question to a person and returns one of the choices ("once",
+	// "tool", "server"), or "" for no. It must return when ctx ends. Without it, a call
+	// that needs approval gets a result that says where to give it, and can then be repeated.
+	Approve func(ctx context.Context, question string, choices []string) string
+}
+
+// Call returns the tool's result, which may be marked isError. An error is the
+// server's own JSON-RPC error, or says that no tool has the name.
+func (r *Router) Call(ctx context.Context, call Call) (json.RawMessage, error) {
+	params := wire.Object{{Name: "name", Value: wire.Quote(call.Name)}}
+	if len(call.Arguments) > 0 {
+		params = params.With("arguments", call.Arguments)
+		whole := &wire.Message{Method: "tools/call", Params: params.JSON()}
+		if err := wire.CheckValue(call.Arguments); err != nil {
+			return nil, fmt.Errorf(`the arguments are not valid JSON: %w; write them like {"path": "notes.txt"}`, err)
+		}
+		if _, err := wire.Parse(whole.JSON(), r.relay.Limits().JSONDepth); err != nil {
+			return nil, err
+		}
+	}
+	req := &relay.Request{Caller: r.local, Method: "tools/call", Params: params, Notify: func(string, json.RawMessage) {}}
+	if call.Approve != nil {
+		req.Capabilities, req.Ask = []byte(`{"elicitation":{}}`), call.ask
+	}
+	return r.relay.Handle(ctx, req)
+}
+
+func (c Call) ask(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+	question, _ := wire.ParseObject(params)
+	var choices []string
+	if json.Unmarshal(question.Object("_meta").Object(gate.MetaKey).Get("choices"), &choices) != nil {
+		return nil, wire.Errorf(wire.CodeMethodNotFound, "this client does not answer a server's %s", method)
+	}
+	scope := c.Approve(ctx, question.Text("message"), choices)
+	if scope == "" {
+		return []byte(`{"action":"decline"}`), ctx.Err()
+	}
+	return wire.Marshal(map[string]any{"action": "accept", "content": map[string]string{"scope": scope}}), nil
+}

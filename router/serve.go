@@ -1,0 +1,114 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/toolsift/toolsift/router/internal/face"
+	"github.com/toolsift/toolsift/router/internal/relay"
+	"github.com/toolsift/toolsift/router/internal/store"
+)
+
+// Handler serves /mcp, /ws, /healthz, /readyz and /metrics, and Options.Pages
+// on every other route. It checks tokens, hosts and origins itself.
+func (r *Router) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/mcp", r.faces.ServeMCP)
+	mux.HandleFunc("/ws", r.faces.ServeWebSocket)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /readyz", r.serveReadiness)
+	mux.Handle("GET /metrics", r.faces.Watchers(r.relay.Metrics()))
+	// A client that meets a 401 looks here for OAuth, and must not be sent to the sign-in page.
+	mux.Handle("/.well-known/", http.NotFoundHandler())
+	mux.Handle("/", r.pages())
+	return r.faces.Guard(r.public, mux)
+}
+
+// serveReadiness does not count a server that is down: the others still serve.
+func (r *Router) serveReadiness(w http.ResponseWriter, req *http.Request) {
+	ctx, cancel := context.WithTimeout(req.Context(), 2*time.Second)
+	defer cancel()
+	if err := r.relay.Ready(ctx); err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = io.WriteString(w, "ready\n")
+}
+
+// Serve serves Handler until ctx ends, and then lets running calls finish. For
+// HTTPS, pass a listener from crypto/tls and set Options.PublicURL.
+func (r *Router) Serve(ctx context.Context, listener net.Listener) error {
+	address := localURL(listener)
+	if r.public != nil {
+		address = r.public.String()
+	}
+	r.mu.Lock()
+	r.address = address
+	r.mu.Unlock()
+	r.announce("serve", address)
+
+	server := r.newServer(r.Handler())
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	r.relay.Drain()
+	r.faces.Close()
+	// Pages that stream never fall idle, so the wait for the last answers is short.
+	brief, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if err := server.Shutdown(brief); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}
+
+func (r *Router) newServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute,
+		ErrorLog: slog.NewLogLogger(r.options.Logger.Handler(), slog.LevelWarn),
+	}
+}
+
+// localURL returns the address by which this machine reaches a listener.
+func localURL(listener net.Listener) string {
+	if tcp, ok := listener.Addr().(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+		return "http://" + (&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: tcp.Port}).String()
+	}
+	return "http://" + listener.Addr().String()
+}
+
+// StdioOptions override the config's search settings for one client. Zero values override nothing.
+type StdioOptions struct {
+	Mode          string
+	ContextWindow int
+}
+
+// ServeStdio serves one client, a message a line, until in or ctx ends. A read
+// of in may outlast it. If an approval needs the pages, they are served on loopback.
+func (r *Router) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, o StdioOptions) error {
+	id := store.NewID()
+	who := relay.Identity{
+		Token: relay.DefaultToken, Asker: "(stdio) " + id, Client: id, Face: "stdio",
+		Mode: o.Mode, ContextWindow: o.ContextWindow,
+	}
+	if err := who.Validate(); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	r.onStdio = true
+	address := r.address
+	r.mu.Unlock()
+	if address == "" {
+		r.announce("stdio", "")
+	}
+	return face.ServeStdio(ctx, r.relay, who, in, out)
+}

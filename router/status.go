@@ -1,0 +1,50 @@
+package router
+
+import (
+	"context"
+
+	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/wasm/engine"
+)
+
+// ServerStatus is one configured server at this moment. Secrets in its texts are masked.
+type ServerStatus struct {
+	Name      string `json:"name"`
+	Transport string `json:"transport"`
+	// State is "starting", "ready", "idle", "down" or "disabled", and Reason says why a server is down.
+	State  string `json:"state"`
+	Reason string `json:"reason,omitempty"`
+	// Protocol is the MCP revision that the server speaks.
+	Protocol string `json:"protocol,omitempty"`
+	// Tools counts what the server lists, denied or not, and Tokens estimates their size.
+	Tools  int `json:"tools"`
+	Tokens int `json:"tokens"`
+	// Changed names the tools whose definitions differ from their pins.
+	Changed []string `json:"changed,omitempty"`
+	// Stderr is the end of what the server's process has written there.
+	Stderr string `json:"stderr,omitempty"`
+}
+
+// Servers returns every configured server, by name.
+func (r *Router) Servers() []ServerStatus {
+	statuses := []ServerStatus{}
+	for _, s := range r.relay.Servers() {
+		statuses = append(statuses, ServerStatus{
+			Name: s.Spec.Name, Transport: s.Spec.Transport, State: s.State, Reason: s.Reason, Protocol: s.Protocol,
+			Tools: len(s.Tools), Tokens: s.Tokens(), Changed: s.Changed, Stderr: s.Stderr,
+		})
+	}
+	return statuses
+}
+
+// Wait returns once every server has started or failed to.
+func (r *Router) Wait(ctx context.Context) error { return r.relay.Wait(ctx) }
+
+// Catalog returns the tools that the top-level policy permits, and the search settings in force.
+func (r *Router) Catalog() (*catalogs.Catalog, catalogs.Settings) { return r.relay.Catalog() }
+
+// Engine returns the engine over Catalog, as it is now.
+func (r *Router) Engine() *engine.Engine { return r.relay.Engine() }
+
+// Warnings names the config's patterns that match no tool.
+func (r *Router) Warnings() []string { return r.relay.Warnings() }
