@@ -1,0 +1,121 @@
+package fulltext
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+)
+
+// layout changes with the documents or the words, so that an older index is built again.
+const layout = 1
+
+// files is an index on disk. Its exported fields are its manifest.
+type files struct {
+	Layout  int
+	StoreID string
+	// Seq is the last write that the index holds.
+	Seq    int64
+	Shards map[int64]*shard
+
+	dir string
+}
+
+func openFiles(dir, storeID string) (*files, error) {
+	f := &files{Shards: map[int64]*shard{}, dir: dir}
+	manifest, err := os.ReadFile(f.manifest())
+	if errors.Is(err, fs.ErrNotExist) {
+		f.Layout, f.StoreID = layout, storeID
+		return f, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700), f.save())
+	}
+	if err != nil || json.Unmarshal(manifest, f) != nil || f.Layout != layout || f.StoreID != storeID {
+		return nil, fmt.Errorf("%w: its manifest is not that of this store and version", errDamaged)
+	}
+	for number, s := range f.Shards {
+		if err = checkSegments(f.shardDir(number)); err == nil {
+			err = s.open(f.shardDir(number))
+		}
+		if err != nil {
+			f.close()
+			return nil, fmt.Errorf("%w: %w", errDamaged, err)
+		}
+	}
+	return f, nil
+}
+
+func (f *files) manifest() string { return filepath.Join(f.dir, "manifest.json") }
+
+func (f *files) shardDir(number int64) string {
+	return filepath.Join(f.dir, strconv.FormatInt(number, 10))
+}
+
+func (f *files) present() bool {
+	_, err := os.Stat(f.manifest())
+	return err == nil
+}
+
+func (f *files) save() error {
+	manifest, err := json.Marshal(f)
+	if err == nil {
+		err = os.WriteFile(f.manifest()+".new", manifest, 0o600)
+	}
+	if err == nil {
+		err = os.Rename(f.manifest()+".new", f.manifest())
+	}
+	return err
+}
+
+// close reports nothing: every batch is on disk already, and the next open checks the files.
+func (f *files) close() {
+	for _, s := range f.Shards {
+		if s.writer != nil {
+			_ = s.writer.Close()
+		}
+	}
+}
+
+// checkSegments verifies the checksum that ends each segment. bluge does not, and
+// a damaged segment would panic in its merger, which would take the relay down.
+func checkSegments(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	found := map[string]bool{}
+	for _, entry := range entries {
+		extension := filepath.Ext(entry.Name())
+		if found[extension] = true; extension == ".seg" || extension == ".snp" {
+			if err := checkSum(filepath.Join(dir, entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	if !found[".snp"] {
+		return fmt.Errorf("%s has no snapshot", dir)
+	}
+	return nil
+}
+
+func checkSum(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	sum := crc32.NewIEEE()
+	var stated uint32
+	if _, err := io.CopyN(sum, file, info.Size()-4); err != nil || binary.Read(file, binary.BigEndian, &stated) != nil || stated != sum.Sum32() {
+		return fmt.Errorf("%s fails its checksum", path)
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package fulltext
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+const (
+	// wordBytes cuts the long runs of base64 and the like.
+	wordBytes = 40
+	// digitMark sets words that hold a digit apart in the dictionary, so that the
+	// prefix "user" does not expand to user1, user2 and a million more.
+	digitMark = "#"
+)
+
+// eachWord calls visit with the lower-case words of a text. The parts of camelCase
+// and the letters before a digit count as words too. Scripts that are written
+// without spaces give each character and each neighbouring pair.
+func eachWord(text string, visit func(word string)) {
+	eachRun(text, func(run string, spaceless bool) {
+		if spaceless {
+			for _, r := range run {
+				visit(string(r))
+			}
+			eachPair(run, visit)
+			return
+		}
+		visit(fold(run))
+		if at := strings.IndexFunc(run, unicode.IsDigit); at > 0 {
+			run = run[:at]
+			visit(fold(run))
+		}
+		start, previous := 0, rune(0)
+		for at, r := range run {
+			if unicode.IsUpper(r) && unicode.IsLower(previous) {
+				visit(fold(run[start:at]))
+				start = at
+			}
+			previous = r
+		}
+		if start > 0 {
+			visit(fold(run[start:]))
+		}
+	})
+}
+
+// queryWords returns the words that a record must all have.
+func queryWords(text string) []string {
+	var words []string
+	add := func(word string) { words = append(words, word) }
+	eachRun(text, func(run string, spaceless bool) {
+		if spaceless && utf8.RuneCountInString(run) > 1 {
+			eachPair(run, add)
+		} else {
+			add(fold(run))
+		}
+	})
+	slices.Sort(words)
+	return slices.Compact(words)
+}
+
+// isPrefix says whether a query's word also finds the longer words that start with
+// it. Shorter ones would find too much; six characters tell one hash from another.
+func isPrefix(word string) bool {
+	if strings.HasPrefix(word, digitMark) {
+		return len(word) >= len(digitMark)+6
+	}
+	return utf8.RuneCountInString(word) >= 3
+}
+
+// hasWords answers as the index would, for text that is not in it.
+func hasWords(text string, words []string) bool {
+	missing := slices.Clone(words)
+	eachWord(text, func(found string) {
+		missing = slices.DeleteFunc(missing, func(word string) bool {
+			return found == word || strings.HasPrefix(found, word) && isPrefix(word)
+		})
+	})
+	return len(missing) == 0
+}
+
+func eachRun(text string, visit func(run string, spaceless bool)) {
+	const gap, spaced, spaceless = 0, 1, 2
+	text = norm.NFKC.String(text) + " "
+	start, kind := 0, gap
+	for at, r := range text {
+		next := gap
+		if r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai) {
+			next = spaceless
+		} else if unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && unicode.IsMark(r) {
+			next = spaced
+		}
+		if next != kind {
+			if kind != gap {
+				visit(text[start:at], kind == spaceless)
+			}
+			start, kind = at, next
+		}
+	}
+}
+
+func eachPair(run string, visit func(string)) {
+	runes := []rune(run)
+	for i := 1; i < len(runes); i++ {
+		visit(string(runes[i-1 : i+1]))
+	}
+}
+
+func fold(run string) string {
+	word := strings.ToLower(run)
+	if len(word) > wordBytes {
+		word = strings.ToValidUTF8(word[:wordBytes], "")
+	}
+	if strings.ContainsFunc(word, unicode.IsDigit) {
+		return digitMark + word
+	}
+	return word
+}
+
+// unescape undoes JSON's escapes, so that "one\ntwo" holds the word "two". It
+// does not parse, since a recorded body may have been cut short.
+func unescape(text string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(text, `\`)
+		out.WriteString(before)
+		if !found || after == "" {
+			return out.String()
+		}
+		r, width := uint64(' '), 1
+		if after[0] == 'u' && len(after) >= 5 {
+			r, _ = strconv.ParseUint(after[1:5], 16, 16)
+			width = 5
+		}
+		out.WriteRune(rune(r))
+		text = after[width:]
+	}
+}
