@@ -22,6 +22,7 @@ const pipeGrace = 2 * time.Second
 // process is a bash that reads commands on its stdin, and ends each one's output with a marker.
 type process struct {
 	cmd            *exec.Cmd
+	kill           func()
 	marker         string
 	stdin          io.WriteCloser
 	stdout, stderr chan *capture
@@ -43,7 +44,6 @@ func start(dir string) (*process, error) {
 	}
 	p.cmd.Dir = dir
 	p.cmd.Env = append(child.Environ(), "PWD="+dir, "TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "GIT_TERMINAL_PROMPT=0")
-	child.Isolate(p.cmd)
 	// These pipes are our own, so that Wait reports the shell's end whoever else holds them.
 	outRead, outWrite, outErr := os.Pipe()
 	errRead, errWrite, errErr := os.Pipe()
@@ -55,18 +55,20 @@ func start(dir string) (*process, error) {
 	if err == nil {
 		p.stdin, err = p.cmd.StdinPipe()
 	}
+	var group *child.Group
 	if err == nil {
-		err = p.cmd.Start()
+		group, err = child.StartGroup(p.cmd)
 	}
 	if err != nil {
 		closePipes()
 		return nil, err
 	}
+	p.kill = sync.OnceFunc(group.Kill)
 	p.workers.Go(func() { split(outRead, p.marker, p.stdout) })
 	p.workers.Go(func() { split(errRead, p.marker, p.stderr) })
 	p.workers.Go(func() {
 		_ = p.cmd.Wait()
-		_ = child.KillGroup(p.cmd.Process)
+		p.kill()
 		time.AfterFunc(pipeGrace, closePipes)
 		close(p.ended)
 	})
@@ -122,12 +124,6 @@ func (p *process) hasEnded() bool {
 		return true
 	default:
 		return false
-	}
-}
-
-func (p *process) kill() {
-	if !p.hasEnded() {
-		_ = child.KillGroup(p.cmd.Process)
 	}
 }
 
