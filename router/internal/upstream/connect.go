@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/toolsift/toolsift/router/internal/upstream/oauth"
 	"github.com/toolsift/toolsift/router/internal/upstream/process"
 	"github.com/toolsift/toolsift/router/internal/upstream/transport"
 )
@@ -77,6 +78,9 @@ func isDeclined(err error) bool {
 
 // explain adds what the server last wrote to stderr, which is usually the real cause.
 func (s *Server) explain(err error, mark int64) error {
+	if transport.Status(err) != 0 && isDeclined(err) {
+		return fmt.Errorf(`%w; check the credentials in "headers"`, err)
+	}
 	if last := s.stderr.summary(mark); last != "" {
 		return fmt.Errorf("%w; its stderr ends: %s", err, last)
 	}
@@ -129,6 +133,10 @@ func (s *Server) connectRemote() func() {
 	s.remote.Header.Set("User-Agent", strings.TrimSuffix("toolsift/"+s.options.Version, "/"))
 	for name, value := range s.spec.Headers {
 		s.remote.Header.Set(name, value)
+	}
+	if s.options.Store != nil && oauth.Applies(s.spec) {
+		s.bearer = oauth.NewBearer(s.spec, s.options.Store, pool)
+		s.remote.Transport = s.bearer
 	}
 	return pool.CloseIdleConnections
 }

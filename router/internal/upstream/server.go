@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/toolsift/toolsift/router/config"
+	"github.com/toolsift/toolsift/router/internal/store"
+	"github.com/toolsift/toolsift/router/internal/upstream/oauth"
 	"github.com/toolsift/toolsift/router/internal/upstream/transport"
 	"github.com/toolsift/toolsift/router/internal/wire"
 )
@@ -45,7 +47,7 @@ type Options struct {
 	// ConfigPath is added to the children's TOOLSIFT_PARENT_CONFIGS.
 	ConfigPath string
 	// Store keeps lists, the era and OAuth tokens from one run to the next.
-	Store Store
+	Store *store.Store
 	// Changed is called when the Snapshot has changed. It must not block.
 	Changed func()
 	// Ask and Notify take the requests and notifications that belong to no call. A
@@ -54,13 +56,6 @@ type Options struct {
 	Notify func(method string, params json.RawMessage)
 	// Builtin is the server, for the transport "builtin". It speaks as on stdio.
 	Builtin func(ctx context.Context, in io.Reader, out io.Writer) error
-}
-
-// Store is the part of the relay's store that servers use.
-type Store interface {
-	Value(ctx context.Context, space, key string) ([]byte, error)
-	SetValue(ctx context.Context, space, key string, value []byte) error
-	DeleteValue(ctx context.Context, space, key string) error
 }
 
 // Snapshot is what is known of a server at one moment. It must not be changed.
@@ -102,6 +97,7 @@ type Server struct {
 	log      *slog.Logger
 	stderr   *tail
 	remote   transport.Remote
+	bearer   *oauth.Bearer
 	crew     *transport.Crew
 	snapshot atomic.Pointer[Snapshot]
 	// wake asks the supervisor for a connection, restart for a new one, and dirty for the cache to be written.

@@ -97,6 +97,9 @@ func (ws *watchers) renew(live *session) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for _, w := range ws.byURI {
+		if len(w.listeners) == 0 {
+			continue
+		}
 		live.crew.Go(func() {
 			ctx, cancel := context.WithTimeout(live.ctx, live.server.spec.CallTimeout)
 			defer cancel()

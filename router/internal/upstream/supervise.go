@@ -33,7 +33,7 @@ func (s *Server) supervise() {
 	for failures, connections := 0, 0; ; {
 		if asleep {
 			s.setState(Idle, "")
-			if !s.pause(nil) {
+			if !s.pause(nil, nil) {
 				return
 			}
 			s.setState(Starting, "")
@@ -60,7 +60,7 @@ func (s *Server) supervise() {
 		if live == nil {
 			failures = max(failures, 1)
 		}
-		if failures++; failures > 1 && !s.pause(time.After(backoff(failures-1))) {
+		if failures++; failures > 1 && !s.pause(time.After(backoff(failures-1)), err) {
 			return
 		}
 	}
@@ -72,17 +72,27 @@ func backoff(failures int) time.Duration {
 	return limit/2 + rand.N(limit/2)
 }
 
-// pause waits for the time to come, a call or a Restart. It returns false on Close.
-func (s *Server) pause(until <-chan time.Time) bool {
-	select {
-	case <-until:
-	case <-s.wake:
-	case <-s.restart:
-		s.setState(Starting, "")
-	case <-s.crew.Context.Done():
-		return false
+// pause waits for the time to come, a call, a Restart or, after a refusal, a sign-in. It returns false on Close.
+func (s *Server) pause(until <-chan time.Time, failure error) bool {
+	var poll <-chan time.Time
+	if errors.Is(failure, transport.ErrDeclined) {
+		poll = time.Tick(time.Second)
 	}
-	return true
+	for {
+		select {
+		case <-until:
+		case <-s.wake:
+		case <-s.restart:
+			s.setState(Starting, "")
+		case <-poll:
+			if !s.bearer.Changed(s.crew.Context) {
+				continue
+			}
+		case <-s.crew.Context.Done():
+			return false
+		}
+		return true
+	}
 }
 
 func (s *Server) setState(state, reason string) {

@@ -1,0 +1,154 @@
+// Package oauth signs in to a remote server, and keeps the token fresh for every
+// process that shares the store. The MCP SDK does discovery, registration and PKCE.
+package oauth
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/toolsift/toolsift/router/config"
+	"github.com/toolsift/toolsift/router/internal/store"
+)
+
+// The store's spaces for tokens, and for the last demand that a server made.
+const grantSpace, challengeSpace = "oauth", "oauth-challenge"
+
+const (
+	refreshTimeout = 20 * time.Second
+	// A token is refreshed this long before it expires.
+	margin = 30 * time.Second
+)
+
+// grant is a sign-in. It names its own token endpoint, so a refresh token goes
+// only to its issuer, whatever the server says later.
+type grant struct {
+	Resource, TokenURL     string
+	ClientID, ClientSecret string
+	AuthStyle              oauth2.AuthStyle
+	Scopes                 []string
+	Access, Refresh        string
+	// RefreshAt is zero for a token that does not expire.
+	RefreshAt time.Time
+	// Lease is the time until which one process has the sole right to refresh.
+	Lease time.Time
+}
+
+func (g *grant) take(token *oauth2.Token) {
+	g.Access, g.Refresh, g.RefreshAt, g.Lease = token.AccessToken, token.RefreshToken, time.Time{}, time.Time{}
+	if !token.Expiry.IsZero() {
+		g.RefreshAt = token.Expiry.Add(-min(margin, time.Until(token.Expiry)/2))
+	}
+	if scope, _ := token.Extra("scope").(string); scope != "" {
+		g.Scopes = strings.Fields(scope)
+	}
+}
+
+func (g *grant) due() bool {
+	return g.Refresh != "" && !g.RefreshAt.IsZero() && time.Now().After(g.RefreshAt)
+}
+
+// challenge is a refusal that signing in may cure.
+type challenge struct {
+	Status int
+	Header []string
+}
+
+// vault is one resource's place in the store.
+type vault struct {
+	store *store.Store
+	key   string
+}
+
+// The key is a hash because a URL may hold a secret.
+func vaultOf(s *store.Store, spec config.Server) vault {
+	return vault{s, fmt.Sprintf("%x", sha256.Sum256([]byte(spec.URL+"\n"+spec.OAuth.ClientID)))}
+}
+
+// read leaves value as it is if nothing is stored.
+func (v vault) read(ctx context.Context, space string, value any) ([]byte, error) {
+	raw, err := v.store.Value(ctx, space, v.key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return raw, json.Unmarshal(raw, value)
+}
+
+func (v vault) write(ctx context.Context, space string, value any) error {
+	raw, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return v.store.SetValue(ctx, space, v.key, raw)
+}
+
+// swap writes a grant if the stored one is still old, and then returns its bytes.
+func (v vault) swap(ctx context.Context, old []byte, g grant) ([]byte, error) {
+	raw, err := json.Marshal(g)
+	if err != nil {
+		return nil, err
+	}
+	if swapped, err := v.store.SwapValue(ctx, grantSpace, v.key, old, raw); !swapped {
+		return nil, err
+	}
+	return raw, nil
+}
+
+// renew returns a grant with a token other than stale, if one can be had. An
+// issuer may revoke a grant whose refresh token is used twice, so processes take turns.
+func (v vault) renew(ctx context.Context, client *http.Client, stale string) (grant, error) {
+	for ; ; time.Sleep(50 * time.Millisecond) {
+		var g grant
+		raw, err := v.read(ctx, grantSpace, &g)
+		if err != nil || g.Refresh == "" || g.Access != stale && !g.due() {
+			return g, err
+		}
+		if time.Now().Before(g.Lease) {
+			continue
+		}
+		g.Lease = time.Now().Add(refreshTimeout + time.Second)
+		if raw, err = v.swap(ctx, raw, g); err != nil {
+			return g, err
+		} else if raw == nil {
+			continue
+		}
+		failure := g.refresh(ctx, client)
+		_, err = v.swap(context.WithoutCancel(ctx), raw, g)
+		return g, errors.Join(failure, err)
+	}
+}
+
+func (g *grant) refresh(ctx context.Context, client *http.Client) error {
+	ctx, cancel := context.WithTimeout(context.WithValue(ctx, oauth2.HTTPClient, client), refreshTimeout)
+	defer cancel()
+	// oauth2's own refresh cannot send "resource", which MCP requires.
+	request := clientcredentials.Config{
+		ClientID: g.ClientID, ClientSecret: g.ClientSecret, TokenURL: g.TokenURL, AuthStyle: g.AuthStyle,
+		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.Refresh}, "resource": {g.Resource}},
+	}
+	token, err := request.Token(ctx)
+	g.Lease = time.Time{}
+	refusal, refused := errors.AsType[*oauth2.RetrieveError](err)
+	switch {
+	case err == nil:
+		g.take(token)
+	case refused && (refusal.ErrorCode == "invalid_grant" || refusal.ErrorCode == "invalid_client"):
+		g.Refresh = ""
+	case refused:
+		return fmt.Errorf("the issuer answered %s %s", refusal.Response.Status, refusal.ErrorCode)
+	default:
+		return err
+	}
+	return nil
+}
