@@ -1,0 +1,92 @@
+package lint
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/toolsift/toolsift/catalogs"
+)
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
+
+func nameInvalid(s *subject) *fault {
+	if validName.MatchString(s.Name) {
+		return nil
+	}
+	return faultf("Use at most 64 of A-Z, a-z, 0-9, _ and -, as in create_issue.", "Model APIs refuse the name %.80q.", s.Name)
+}
+
+const verbs phrase = " abort accept activate add analyse analyze answer append apply approve archive ask assign attach audit authenticate" +
+	" book browse build buy calculate call cancel capture change check choose clear click clone close collect comment commit compare compile" +
+	" complete compress compute configure confirm connect convert copy count crawl create deactivate debug decode decrypt delete deploy describe" +
+	" destroy detect diagnose diff disable disconnect discover dismiss download drag draw drop duplicate edit emulate enable encode encrypt" +
+	" estimate eval evaluate exec execute explain explore export extract fetch fill filter find finish fix follow forget fork format generate get" +
+	" go grant handle hover identify import init initialize insert inspect install invite invoke join kill launch link list load lock log login" +
+	" look lookup make manage map mark measure merge modify monitor move navigate open optimize parse patch pause pay ping plan play post predict" +
+	" prepare press preview print process publish pull purge push put query rank read rebase recall recommend record refresh refund register reject" +
+	" reload remember remove rename render replace reply report request rerun reset resize resolve restart restore resume retrieve retry revert" +
+	" review revoke roll run save scale scan schedule scrape scroll search select sell send set setup share show sign simulate sort split start" +
+	" stop store submit subscribe suggest summarize swap switch sync take test think toggle track transfer transform translate trigger type" +
+	" uninstall unlink unlock unsubscribe update upgrade upload upsert use validate verify view wait watch write "
+
+func nameVerbNoun(s *subject) *fault {
+	name, about := s.name.list(), s.about.list()
+	if !validName.MatchString(s.Name) || len(name) == 0 {
+		return nil
+	}
+	// A verb that is not on the list is known by opening the description, and a run-together one by starting a word.
+	hasVerb := slices.ContainsFunc(name, func(word string) bool {
+		return verbs.has(word) || len(about) > 0 && stem(word) == stem(about[0]) || startsWithVerb(word)
+	})
+	switch {
+	case !hasVerb:
+		verb := "get"
+		if len(about) > 0 && verbs.has(strings.TrimSuffix(about[0], "s")) {
+			verb = strings.TrimSuffix(about[0], "s")
+		}
+		return faultf(fmt.Sprintf("Name the action too, as in %s_%s.", verb, strings.Join(name, "_")), "The name has no verb.")
+	case len(name) == 1 && verbs.has(name[0]):
+		return faultf(fmt.Sprintf("Name what it acts on, as in %s_files.", name[0]), "The name is a verb with no noun.")
+	}
+	return nil
+}
+
+func startsWithVerb(word string) bool {
+	for end := 3; end <= len(word)-4; end++ {
+		if verbs.has(word[:end]) {
+			return true
+		}
+	}
+	return false
+}
+
+// styleOf returns "" for a name of one word, which fits any style.
+func styleOf(name string) string {
+	switch {
+	case strings.Contains(name, "_"):
+		return "snake_case"
+	case strings.Contains(name, "-"):
+		return "kebab-case"
+	case name != strings.ToLower(name) && len(nameWords(name).list()) > 1:
+		return "camelCase"
+	}
+	return ""
+}
+
+func commonStyle(tools []catalogs.Tool) string {
+	counts := map[string]int{}
+	for _, tool := range tools {
+		counts[styleOf(tool.Name)]++
+	}
+	return slices.MaxFunc([]string{"snake_case", "kebab-case", "camelCase"}, func(a, b string) int { return counts[a] - counts[b] })
+}
+
+func nameStyle(s *subject) *fault {
+	style := styleOf(s.Name)
+	if style == "" || style == s.family.style {
+		return nil
+	}
+	return faultf("Rename it in "+s.family.style+".", "The name is in %s, but the server mostly uses %s.", style, s.family.style)
+}

@@ -1,0 +1,53 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+)
+
+func outputSchema(s *subject) *fault {
+	if s.output != nil {
+		return nil
+	}
+	return faultf("Add an outputSchema, and return structuredContent that fits it.", "There is no outputSchema, so the result's shape must be guessed.")
+}
+
+func batchItemFailure(s *subject) *fault {
+	if len(s.batchLists()) == 0 || showsFailure(s.output, s.output, false, 0) {
+		return nil
+	}
+	return faultf(`In the outputSchema, give each item "ok" and "error", so that one failure does not look like all.`, "Nothing shows how one item of the batch fails.")
+}
+
+// showsFailure looks for a field that tells failure inside a list's items, or for a list of failures.
+func showsFailure(root, schema object, inList bool, depth int) bool {
+	return depth <= deepestParameter && slices.ContainsFunc(formsOf(root, schema), func(form object) bool {
+		properties := child(form, "properties")
+		for name := range properties {
+			property := child(properties, name)
+			if (inList || text(property, "type") == "array") && nameWords(name).has("error|errors|ok|success|succeeded|failed|failures|status") ||
+				showsFailure(root, property, inList, depth+1) {
+				return true
+			}
+		}
+		return showsFailure(root, child(form, "items"), true, depth+1)
+	})
+}
+
+func errorNextStep(s *subject) *fault {
+	const cues = "try|retry|again|use|using|check|call|run|set|pass|provide|supply|give|specify|send|add|remove|raise|lower|narrow|wait|ask|see|list|read|look|" +
+		"correct|choose|ensure|make sure|verify|please|must|should|need|needs|expected|required|requires|instead|did you mean|one of|available|allowed"
+	// "failed to read" names what went wrong, not what to do.
+	past := strings.NewReplacer(" failed to ", " failed_", " unable to ", " unable_", " could not ", " not_", " cannot ", " not_", " not ", " not_")
+	var bare []string
+	for _, failure := range s.failures {
+		if said := words(failure); said.english() && !phrase(past.Replace(string(said))).has(cues) {
+			bare = append(bare, failure)
+		}
+	}
+	if bare == nil {
+		return nil
+	}
+	return faultf("End each error with what to change, or which tool to call next.",
+		"%d of %d recorded errors give no next step, such as %.120q.", len(bare), len(s.failures), slices.Min(bare))
+}

@@ -1,0 +1,104 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// phrase is lower-case words with a space before and after each, so that a run of whole words is a substring.
+type phrase string
+
+func words(text string) phrase {
+	var out strings.Builder
+	out.WriteByte(' ')
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		out.WriteString(strings.ToLower(word))
+		out.WriteByte(' ')
+	}
+	return phrase(out.String())
+}
+
+// nameWords also splits camelCase.
+func nameWords(name string) phrase {
+	var spaced strings.Builder
+	runes := []rune(name)
+	for i, r := range runes {
+		endsAcronym := i+2 < len(runes) && unicode.IsLower(runes[i+1]) && unicode.IsLower(runes[i+2])
+		if i > 0 && unicode.IsUpper(r) && (!unicode.IsUpper(runes[i-1]) || endsAcronym) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(r)
+	}
+	return words(spaced.String())
+}
+
+func (p phrase) list() []string { return strings.Fields(string(p)) }
+
+// find returns the first of the "|"-separated runs of words that p holds, or "".
+func (p phrase) find(choices string) string {
+	for choice := range strings.SplitSeq(choices, "|") {
+		if strings.Contains(string(p), " "+choice+" ") {
+			return choice
+		}
+	}
+	return ""
+}
+
+func (p phrase) has(choices string) bool { return p.find(choices) != "" }
+
+func (p phrase) last() phrase {
+	return p[strings.LastIndexByte(strings.TrimSuffix(string(p), " "), ' ')+1:].padded()
+}
+
+func (p phrase) padded() phrase { return " " + p }
+
+// english guards the rules that look for English words from blaming other languages.
+func (p phrase) english() bool {
+	foreign := 0
+	for _, r := range p {
+		if r > unicode.MaxASCII {
+			foreign++
+		}
+	}
+	return foreign*50 <= len(p) && (!p.has("de|la|el|les|des|der|und|und|para|una|uma|dos|dan|untuk|di") || p.has("the|and|of|to|for"))
+}
+
+// stem drops the endings by which a description's words differ from a name's.
+func stem(word string) string {
+	for _, ending := range []string{"ing", "ies", "es", "ed", "s", "e", "y"} {
+		if root, ok := strings.CutSuffix(word, ending); ok && len(root) > 2 {
+			return root
+		}
+	}
+	return word
+}
+
+func stems(p phrase) []string {
+	all := p.list()
+	for i, word := range all {
+		all[i] = stem(word)
+	}
+	return all
+}
+
+// filler says nothing about what a tool does.
+const filler phrase = " a an the of for to from in on by with and or this that it its is are tool function use used all new specific given specified existing "
+
+// contentWords returns the words of p that are neither filler nor among known, which are stems.
+func contentWords(p phrase, known []string) []string {
+	return slices.DeleteFunc(p.list(), func(word string) bool { return filler.has(word) || slices.Contains(known, stem(word)) })
+}
+
+// opening returns the first sentence, cut to a length that someone might type.
+func opening(description string) string {
+	sentence, _, _ := strings.Cut(strings.TrimSpace(description), "\n\n")
+	for _, stop := range []string{". ", ".\n", "。"} {
+		sentence, _, _ = strings.Cut(sentence, stop)
+	}
+	return clip(sentence, 200)
+}
+
+func clip(text string, bytes int) string {
+	return strings.ToValidUTF8(text[:min(len(text), bytes)], "")
+}
