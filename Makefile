@@ -1,23 +1,51 @@
 export CGO_ENABLED := 0
+# Programs that .ci/install fetches. They come last on PATH, so the machine's own Node is the one tested.
+export TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/toolsift-tools
+export PATH := $(PATH):/usr/sbin:$(TOOLS)/hosts/bin:$(TOOLS)/lint/bin
 
-.PHONY: run build test test-hosts lint bench dist
+.PHONY: run build test test-hosts lint bench dist clean
 
 run: build
-	bin/toolsift serve
+	bin/toolsift serve --workspace . $(ARGS)
 
 build:
 	$(MAKE) -C wasm build
 	$(MAKE) -C web build
-	rm -rf web/dashboard/bundle && mkdir web/dashboard/bundle
+	mkdir -p web/dashboard/bundle
 	cp web/sdk/dist/browser.js web/sdk/dist/toolsift.wasm web/dashboard/bundle/
 	go build -tags bundle -o bin/toolsift ./cmd/toolsift
+	GOOS=wasip1 GOARCH=wasm go build -ldflags=-w -o bin/masksecrets.wasm ./wasm/hooks/masksecrets
 
+# Go's test cache cannot see the binaries that tests build, hence -count=1.
 test: build
+	.ci/install test
 	$(MAKE) -C web install
-	go test ./...
+	go test -count=1 ./...
 	$(MAKE) -C web test
 
 test-hosts: build
+	.ci/install test
+	.ci/install hosts
 	$(MAKE) -C web install
-	go test -tags hosts -run '^TestHost' ./...
+	go test -count=1 -tags hosts -run '^TestHost' $$(grep -rl --include='*_test.go' --exclude-dir=node_modules '^func TestHost' . | xargs -n1 dirname | sort -u)
 	$(MAKE) -C web test-hosts
+
+lint:
+	.ci/install lint
+	go tool templ generate -check -path web/dashboard
+	go mod tidy -diff
+	go vet -tags hosts ./...
+	golangci-lint run
+	$(MAKE) -C web lint
+
+bench: build
+	@test -d "$(DATA)" || { echo "Give the folder of the catalogs and queries: make bench DATA=..." >&2; exit 2; }
+	$(MAKE) -C web install
+	for part in wasm catalogs router web/dashboard; do $(MAKE) -C $$part bench DATA="$(abspath $(DATA))" || exit; done
+
+dist: build
+	$(MAKE) -C web dist
+	$(MAKE) -C cmd dist
+
+clean:
+	rm -rf bin dist web/*/dist web/dashboard/bundle
