@@ -1,5 +1,84 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
 
-func overseeCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+	"github.com/toolsift/toolsift/router/admin"
+)
+
+func overseeCommands() []*cobra.Command {
+	return []*cobra.Command{activityCommand(), approvalsCommand(), approveCommand(), rejectCommand(), pinsCommand(), tokenCommand()}
+}
+
+// onStore has a command run on the store that its flags name, without starting any server.
+func onStore(cmd *cobra.Command, run func(cmd *cobra.Command, a *admin.Admin, args []string) error) *cobra.Command {
+	var flags storeFlags
+	flags.bind(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a, err := admin.Open(cmd.Context(), admin.Options{DataDir: flags.dataDir, Store: flags.address()})
+		if err != nil {
+			return err
+		}
+		defer a.Close()
+		return run(cmd, a, args)
+	}
+	return cmd
+}
+
+// listing is a command that prints a table, or with --json an item a line.
+type listing[T any] struct {
+	load func(*admin.Admin, context.Context) ([]T, error)
+	// header is the table's first row, with tabs. empty is said in place of a table without rows.
+	header, empty string
+	cells         func(T) []string
+}
+
+func (l listing[T]) command(use, short string) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print one JSON object a line")
+	return onStore(cmd, func(cmd *cobra.Command, a *admin.Admin, _ []string) error {
+		items, err := l.load(a, cmd.Context())
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			for i := 0; i < len(items) && err == nil; i++ {
+				err = printJSON(cmd.OutOrStdout(), items[i])
+			}
+			return err
+		case len(items) == 0:
+			fmt.Fprintln(cmd.ErrOrStderr(), l.empty)
+			return nil
+		}
+		return l.print(cmd.OutOrStdout(), items)
+	})
+}
+
+func (l listing[T]) print(out io.Writer, items []T) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, l.header)
+	for _, item := range items {
+		cells := l.cells(item)
+		for i, text := range cells {
+			cells[i] = shortCell(text, 80)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+// shortCell is oneLine, cut to a number of characters, with a dash for nothing.
+func shortCell(text string, width int) string {
+	text = oneLine(text)
+	if runes := []rune(text); len(runes) > width {
+		return string(runes[:width-1]) + "…"
+	} else if text == "" {
+		return "-"
+	}
+	return text
+}

@@ -46,10 +46,8 @@ type Admin struct {
 
 // Open opens a store without starting a relay, and removes nothing from it.
 func Open(ctx context.Context, o Options) (_ *Admin, err error) {
-	if o.DataDir == "" {
-		if o.DataDir, err = DefaultDataDir(); err != nil {
-			return nil, err
-		}
+	if o.DataDir, err = orDefault(o.DataDir); err != nil {
+		return nil, err
 	}
 	s, err := store.Open(ctx, store.Options{DataDir: o.DataDir, Address: o.Store})
 	if err != nil {
@@ -71,6 +69,13 @@ func (a *Admin) Ping(ctx context.Context) error { return a.store.Ping(ctx) }
 
 // Instances returns the live processes on the store, newest first.
 func (a *Admin) Instances(ctx context.Context) ([]Instance, error) { return a.store.Instances(ctx) }
+
+func orDefault(dataDir string) (string, error) {
+	if dataDir == "" {
+		return DefaultDataDir()
+	}
+	return dataDir, nil
+}
 
 // DefaultDataDir returns the platform's place for one user's toolsift data.
 func DefaultDataDir() (string, error) {
