@@ -7,11 +7,13 @@ import (
 	"strings"
 )
 
-// Environ returns toolsift's environment less its tokens and the store's address.
+// Environ returns toolsift's environment less its tokens, the store's address, and
+// the TOOLSIFT_VAR_ secrets, each of which is meant for one server.
 func Environ() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		// Windows ignores the case of names.
-		return slices.Contains([]string{"TOOLSIFT_TOKEN", "TOOLSIFT_ADMIN_TOKEN", "TOOLSIFT_STORE"}, strings.ToUpper(name))
+		name = strings.ToUpper(name)
+		return slices.Contains([]string{"TOOLSIFT_TOKEN", "TOOLSIFT_ADMIN_TOKEN", "TOOLSIFT_STORE"}, name) || strings.HasPrefix(name, "TOOLSIFT_VAR_")
 	})
 }

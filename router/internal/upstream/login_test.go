@@ -1,10 +1,12 @@
 package upstream_test
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -63,7 +65,9 @@ func newIssuer(t *testing.T, p peer) *issuer {
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport, proxy.ErrorHandler = &http.Transport{DisableKeepAlives: true}, func(http.ResponseWriter, *http.Request, error) {}
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		if is.admit(w, r) {
+		// The proxy would otherwise still be reading the body when the answer's start closes it.
+		body, _ := io.ReadAll(r.Body)
+		if r.Body = io.NopCloser(bytes.NewReader(body)); is.admit(w, r) {
 			proxy.ServeHTTP(w, r)
 		}
 	})

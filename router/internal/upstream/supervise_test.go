@@ -231,7 +231,7 @@ func TestCachedAndLazy(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	for _, name := range []string{"TOOLSIFT_TOKEN", "TOOLSIFT_ADMIN_TOKEN", "TOOLSIFT_STORE", "UNSET"} {
+	for _, name := range []string{"TOOLSIFT_TOKEN", "TOOLSIFT_ADMIN_TOKEN", "TOOLSIFT_STORE", "TOOLSIFT_VAR_KEY", "UNSET"} {
 		t.Setenv(name, "withheld")
 	}
 	t.Setenv("INHERITED", "yes")

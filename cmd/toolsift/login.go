@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cli/browser"
+	"github.com/spf13/cobra"
+
+	"github.com/toolsift/toolsift/router"
+	"github.com/toolsift/toolsift/router/config"
+)
+
+type loginFlags struct {
+	storeFlags
+	login             router.Login
+	config            string
+	noBrowser, forget bool
+}
+
+func newLoginCommand() *cobra.Command {
+	var f loginFlags
+	cmd := &cobra.Command{
+		Use:   "login SERVER",
+		Short: "Sign in to a remote server with OAuth",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+	}
+	f.bind(cmd)
+	cmd.Flags().StringVar(&f.config, "config", "", "config `file` that has the server (default: toolsift/config.json in your config directory)")
+	cmd.Flags().BoolVar(&f.noBrowser, "no-browser", false, "only print the sign-in page's address")
+	cmd.Flags().IntVar(&f.login.Port, "port", 0, "`port` of the redirect URI http://127.0.0.1:PORT/callback (default: any free one)")
+	cmd.Flags().StringVar(&f.login.ClientMetadataURL, "client-metadata-url", "", "`URL` of a client ID metadata document, for issuers that take those")
+	cmd.Flags().BoolVar(&f.forget, "forget", false, "remove the server's stored tokens")
+	return cmd
+}
+
+func (f *loginFlags) run(cmd *cobra.Command, name string) (err error) {
+	login, out := f.login, cmd.ErrOrStderr()
+	login.DataDir, login.Store, login.Version = f.dataDir, f.address(), version
+	if login.Server, err = findServer(f.config, name); err != nil {
+		return err
+	}
+	if f.forget {
+		found, err := login.Forget(cmd.Context())
+		if found && err == nil {
+			fmt.Fprintf(out, "Removed the tokens for %q.\n", name)
+		} else if err == nil {
+			fmt.Fprintf(out, "No tokens are stored for %q.\n", name)
+		}
+		return err
+	}
+	login.Visit = func(address string) {
+		fmt.Fprintf(out, "Sign in to %q at:\n\n  %s\n\nWaiting for the browser...\n", name, printable(address))
+		if !f.noBrowser {
+			// Some openers return only when the browser closes. If this one fails, the address is on the screen.
+			go func() { _ = browser.OpenURL(address) }()
+		}
+	}
+	ctx, cancel := context.WithTimeoutCause(cmd.Context(), 10*time.Minute, errors.New("ten minutes have passed"))
+	defer cancel()
+	tools, err := login.Run(ctx)
+	if err == nil {
+		fmt.Fprintf(out, "Signed in to %q, which lists %d tools. Running relays pick this up by themselves.\n", name, tools)
+	}
+	return err
+}
+
+func findServer(configPath, name string) (config.Server, error) {
+	cfg, err := config.Load(configPath)
+	if err != nil {
+		return config.Server{}, err
+	}
+	for _, problem := range cfg.Problems {
+		if problem.Server == name && problem.Skipped {
+			return config.Server{}, errors.New(problem.Message)
+		}
+	}
+	var remote []string
+	for _, server := range cfg.Servers {
+		if server.Name == name {
+			return server, nil
+		} else if server.URL != "" {
+			remote = append(remote, server.Name)
+		}
+	}
+	if remote == nil {
+		return config.Server{}, fmt.Errorf(`the config has no server %q; add it under "mcpServers" with its "url", or name another file with --config`, name)
+	}
+	return config.Server{}, fmt.Errorf("the config has no server %q; its remote servers are %s", name, strings.Join(remote, ", "))
+}

@@ -1,0 +1,64 @@
+package router
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/toolsift/toolsift/router/admin"
+	"github.com/toolsift/toolsift/router/config"
+	"github.com/toolsift/toolsift/router/internal/store"
+	"github.com/toolsift/toolsift/router/internal/upstream"
+	"github.com/toolsift/toolsift/router/internal/upstream/oauth"
+)
+
+// Login is an OAuth sign-in to a remote server. Every Router on the same store
+// uses and refreshes the token, also one that is running already.
+type Login struct {
+	Server config.Server
+	// DataDir, Store and Version are as in Options.
+	DataDir, Store, Version string
+	// Visit shows the user the issuer's page. It is called again if the server then wants more scopes.
+	Visit func(address string)
+	// Port is the loopback port to which the browser comes back, at /callback. Zero takes a free one.
+	Port int
+	// ClientMetadataURL names a client ID metadata document, for issuers that take those.
+	ClientMetadataURL string
+}
+
+// Run signs in, connects with the new token, and returns the number of the server's tools.
+func (l Login) Run(ctx context.Context) (tools int, err error) {
+	err = l.withFlow(ctx, func(flow oauth.Login) error {
+		connected, err := upstream.SignIn(ctx, flow, upstream.Options{Version: l.Version})
+		if err == nil {
+			tools = len(connected.Tools)
+		}
+		return err
+	})
+	return tools, err
+}
+
+// Forget removes the server's stored tokens, and reports whether there were any.
+func (l Login) Forget(ctx context.Context) (found bool, err error) {
+	err = l.withFlow(ctx, func(flow oauth.Login) (err error) {
+		found, err = flow.Forget(ctx)
+		return err
+	})
+	return found, err
+}
+
+func (l Login) withFlow(ctx context.Context, use func(oauth.Login) error) (err error) {
+	if l.DataDir == "" {
+		if l.DataDir, err = admin.DefaultDataDir(); err != nil {
+			return err
+		}
+	}
+	s, err := store.Open(ctx, store.Options{DataDir: l.DataDir, Address: l.Store})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := use(oauth.Login{Server: l.Server, Store: s, Visit: l.Visit, Port: l.Port, ClientMetadataURL: l.ClientMetadataURL}); err != nil {
+		return fmt.Errorf("server %q: %w", l.Server.Name, err)
+	}
+	return nil
+}
