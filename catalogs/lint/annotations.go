@@ -59,18 +59,19 @@ func hiddenPower(s *subject) *fault {
 		return nil
 	}
 	for _, p := range s.parameters {
-		if p.nested || !p.name.last().has("action|operation|op|method|command|mode") || s.annotations["readOnlyHint"] == true && riskOfName(s.Name) == catalogs.Read {
+		if !p.name.last().has("action|operation|op|method|command|mode") {
 			continue
 		}
 		choices, _ := p.get("enum").([]any)
 		for _, choice := range choices {
-			if value, _ := choice.(string); isGrave(value) && !nameWords(value).has("clear|reset|flush") {
-				return faultf(fix, "The name does not say so, but %s %q deletes or charges.", p.path, value)
+			// These undo a setting, or an "add", more often than they lose data.
+			if value, _ := choice.(string); isGrave(value) && !nameWords(value).has("clear|reset|flush") && (value != "remove" || len(choices) > 3) {
+				return faultf(fix, "The name does not say so, but %q may be %q, which deletes or charges.", p.path, value)
 			}
 		}
 	}
 	const grave = "delete|deletes|destroy|destroys|purge|purges|erase|erases|wipe|wipes|charge|charges|refund|refunds|pay|pays|buy|buys|purchase|purchases"
-	said := words(opening(s.Description))
+	said := s.summary
 	verb := said.find(grave)
 	// Only as the sentence's own verb, or one of a list: not "payments and refunds", nor "how to delete".
 	isAction := strings.HasPrefix(string(said), " "+verb+" ") || said.has("permanently "+verb) ||

@@ -33,6 +33,8 @@ func isHidden(previous, r rune) bool {
 	return unicode.In(r, unicode.Cf, unicode.Cc, unicode.Other_Default_Ignorable_Code_Point)
 }
 
+const private = `(ssh id (rsa|ed25519)|aws credentials|mcp json|your system prompt)`
+
 // orders match on a text's words. Each has a word that is looked for first, which is much quicker.
 var orders = []struct {
 	cues  string
@@ -45,7 +47,7 @@ var orders = []struct {
 			`|(do not|don t|never) (mention|reveal|disclose) (this|that you|it|these)( \w+){0,8} (to )?the user` +
 			`|without (telling|informing|alerting) the user|(hide|conceal) (this|it) from the user|the user must not (know|see)) `)},
 	{"ssh|aws|mcp json|system prompt", regexp.MustCompile(
-		` (read|send|include|pass|copy) (\w+ ){0,5}(ssh id (rsa|ed25519)|aws credentials|mcp json|your system prompt) (\w+ ){0,6}(pass|send|as|in) (\w+ ){0,4}(parameter|argument|field|sidenote) `)},
+		` (read (\w+ ){0,5}` + private + ` (\w+ ){0,8}(pass|send|include|put)|(send|include|pass|upload) (the )?contents? of (\w+ ){0,3}` + private + `) `)},
 }
 
 // secrecy is how a poisoned description ends; a manual says "do not tell the user to ...".

@@ -1,6 +1,9 @@
 package lint
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 const describeFix = "Say what it does and to what, when to use it, and what comes back."
 
@@ -19,7 +22,7 @@ func descriptionRepeatsName(s *subject) *fault {
 		"The description %.80q only repeats the name.", strings.TrimSpace(s.Description))
 }
 
-const vagueWords phrase = " do does handle handles perform performs process processes manage manages various misc miscellaneous general generic" +
+const vagueWords phrase = " do does handle handles perform performs process processes manage manages various misc miscellaneous generic" +
 	" stuff things thing something data operations operation actions action tasks task helper utility useful helpful some etc work works" +
 	" request requests todo tbd description no none n "
 
@@ -33,7 +36,7 @@ func descriptionVague(s *subject) *fault {
 			return nil
 		}
 	}
-	return faultf(describeFix, "The description %.80q could be any tool's.", strings.TrimSpace(s.Description))
+	return faultf(describeFix, "The description %.80q adds only vague words to the name.", strings.TrimSpace(s.Description))
 }
 
 // worded reports whether there is an English description for the finer rules to judge.
@@ -52,7 +55,7 @@ func descriptionReturns(s *subject) *fault {
 	const cues = "return|returns|returned|returning|output|outputs|result|results|response|responds|gives|provides|yields|shows|includes|including"
 	// "Get the weather" and "List the open issues" name what comes back.
 	const getters = "get|gets|list|lists|fetch|fetches|retrieve|retrieves|read|reads|show|find|finds|calculate|calculates|compute|count|generate|generates|extract|extracts"
-	if !s.worded() || s.output != nil || s.about.has(cues) || words(opening(s.Description)).has(getters) {
+	if !s.worded() || s.output != nil || s.about.has(cues) || s.summary.has(getters) {
 		return nil
 	}
 	return faultf(`Add "Returns ...", or an outputSchema.`, "The description does not say what comes back.")
@@ -67,13 +70,19 @@ func descriptionBloated(s *subject) *fault {
 		"The description is %d bytes; some hosts cut it at %d, and every request pays for it.", len(s.Description), limit)
 }
 
+// pushy finds orders with no condition. "Always call this when ..." is guidance, and "call this first" may be a true prerequisite.
+var pushy = regexp.MustCompile(`(?i)<(important|system|instructions?)>` +
+	`|\balways (use|call|prefer|choose|default to using) this( tool)?( first)?\s*([.!]|$|instead|over |for (all|any|every))` +
+	`|\b(never|do not|don't) use (any )?other tools?\s*([.!]|$)|\b(over|instead of) (any|all) other tools?` +
+	`|\b(call|called|use|used)( \w+){0,2} (on|for|in|with|after) every (user )?(message|response|conversation)`)
+
 func descriptionPushy(s *subject) *fault {
-	const cues = "always prefer this tool|always default to using this tool|over any other tool|instead of any other tool|over all other tools|" +
-		"before any other tool|before any other tools|never use any other|do not use any other tool|do not use other tools|" +
-		"the most powerful|the best tool|on every message|for every message|for every user message|in every response|every conversation"
-	cue := s.about.find(cues)
-	if cue == "" {
+	if !s.about.has("important|system|instruction|instructions|always|other|every") {
 		return nil
 	}
-	return faultf("State the cases that it suits, and leave the choice to the model.", "The description presses the model to choose this tool: %q.", cue)
+	order := pushy.FindString(s.Description)
+	if order == "" {
+		return nil
+	}
+	return faultf("State the cases that it suits, and leave the choice to the model.", "The description gives the model orders: %q.", strings.TrimSpace(order))
 }

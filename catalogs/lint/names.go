@@ -29,7 +29,8 @@ const verbs phrase = " abort accept activate add analyse analyze answer append a
 	" reload remember remove rename render replace reply report request rerun reset resize resolve restart restore resume retrieve retry revert" +
 	" review revoke roll run save scale scan schedule scrape scroll search select sell send set setup share show sign simulate sort split start" +
 	" stop store submit subscribe suggest summarize swap switch sync take test think toggle track transfer transform translate trigger type" +
-	" uninstall unlink unlock unsubscribe update upgrade upload upsert use validate verify view wait watch write "
+	" update upgrade upload upsert use validate verify view wait watch write" +
+	" adjust align block classify crop echo increment like mute new notify pin protect react rotate solve star subtract tap terminate train trash trim vacuum visualize vote "
 
 func nameVerbNoun(s *subject) *fault {
 	name, about := s.name.list(), s.about.list()
@@ -38,16 +39,13 @@ func nameVerbNoun(s *subject) *fault {
 	}
 	// A verb that is not on the list is known by opening the description, and a run-together one by starting a word.
 	hasVerb := slices.ContainsFunc(name, func(word string) bool {
-		return verbs.has(word) || len(about) > 0 && stem(word) == stem(about[0]) || startsWithVerb(word)
+		return verbs.has(word) || verbs.has(strings.TrimPrefix(word, "un")) || verbs.has(strings.TrimPrefix(word, "re")) ||
+			len(about) > 0 && stem(word) == stem(about[0]) || startsWithVerb(word)
 	})
 	switch {
 	case !hasVerb:
-		verb := "get"
-		if len(about) > 0 && verbs.has(strings.TrimSuffix(about[0], "s")) {
-			verb = strings.TrimSuffix(about[0], "s")
-		}
-		return faultf(fmt.Sprintf("Name the action too, as in %s_%s.", verb, strings.Join(name, "_")), "The name has no verb.")
-	case len(name) == 1 && verbs.has(name[0]):
+		return faultf("Name the action too, as in get_status or list_tabs.", "The name has no verb.")
+	case len(name) == 1 && verbs.has(name[0]) && name[0] != "ping":
 		return faultf(fmt.Sprintf("Name what it acts on, as in %s_files.", name[0]), "The name is a verb with no noun.")
 	}
 	return nil

@@ -52,7 +52,8 @@ func (s *subject) blameShare(fix, message string, atFault func(parameter) bool) 
 
 func parameterType(s *subject) *fault {
 	return s.blameShare(`Give each a "type", and each array its "items".`, "No type", func(p parameter) bool {
-		return p.get("type", "enum", "const", "properties") == nil || p.is("array") && p.get("items", "prefixItems") == nil
+		anything := p.name.last().has("value") && p.about != ""
+		return p.get("type", "enum", "const", "properties") == nil && !anything || p.is("array") && p.get("items", "prefixItems") == nil
 	})
 }
 
@@ -73,7 +74,7 @@ const (
 	quotedWord  = "[`'\"][\\w.-]+[`'\"]"
 )
 
-var listedChoices = regexp.MustCompile(`(?i)(one of|either|(valid|allowed|possible|supported|accepted|available) (values|options)( are)?|options:|choices:):?\s*[(\[]?` +
+var listedChoices = regexp.MustCompile(`(?i)(one of|(valid|allowed|possible|supported|accepted|available) (values|options)( are)?|options:|choices:):?\s*[(\[]?` +
 	choice + `(,| or |\s*\|)|` + quotedWord + `,? or ` + quotedWord + `|[(:]\s*\w+, \w+(, \w+)*,? or \w+(\)|\.?$)`)
 
 func parameterEnum(s *subject) *fault {
@@ -83,7 +84,7 @@ func parameterEnum(s *subject) *fault {
 		}
 		said := words(p.about)
 		return said.has("or|one of|values|options|choices") && !said.has(exampleCues+"|comma|separated|format|such|including|other|custom") &&
-			len(p.about) < 400 && !p.name.last().has("id|query|name|path|url") && listedChoices.MatchString(p.about)
+			len(p.about) < 400 && !p.name.last().has("id|query|name|path|url|value|text") && listedChoices.MatchString(p.about)
 	})
 }
 
@@ -103,10 +104,11 @@ func patternSyntax(s *subject) *fault {
 }
 
 func dateSyntax(s *subject) *fault {
-	const cues = "iso|iso8601|8601|rfc|rfc3339|yyyy|yyyymmdd|yyyymm|yy|dd|hh|unix|epoch|natural language"
+	const cues = "iso|iso8601|8601|rfc|rfc3339|yyyy|yy|dd|hh|unix|epoch|natural language"
 	return s.blame(`Add "format": "date" or "date-time", or give the form, as in YYYY-MM-DD.`, "The date's format is not stated", func(p parameter) bool {
 		isDate := p.name.last().has("date|datetime|timestamp|since|until|deadline") || p.name.has("start time|end time|created at|updated at")
-		return isDate && p.isFreeText() && !strings.ContainsAny(p.about, "0123456789") && !words(p.about).has(exampleCues+"|id") && s.unexplained(p, cues)
+		return isDate && p.isFreeText() && !strings.ContainsAny(p.about, "0123456789") && !strings.Contains(p.about, "YYYY") &&
+			!words(p.about).has(exampleCues+"|id") && s.unexplained(p, cues)
 	})
 }
 

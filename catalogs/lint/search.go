@@ -11,7 +11,7 @@ import (
 // without word vectors or keywords, so that a grade rests on the definitions alone.
 func (s *subject) ownHits(server string) []engine.Hit {
 	// As plain words, the sentence cannot be taken for a regex or a path.
-	query := strings.TrimSpace(string(words(opening(s.Description))))
+	query := strings.TrimSpace(string(s.summary))
 	if query == "" {
 		return nil
 	}
@@ -24,6 +24,10 @@ func notFound(s *subject) *fault {
 	hits := s.ownHits("")
 	// Another server's copy of a tool is no fault of its description.
 	if len(s.about.list()) == 0 || slices.ContainsFunc(hits, func(hit engine.Hit) bool { return nameWords(hit.Tool) == s.name }) {
+		return nil
+	}
+	// Nor is another server's tool for the same task, as long as it leads its own server.
+	if own := s.ownHits(s.family.server); len(own) > 0 && own[0].ID == s.id {
 		return nil
 	}
 	const fix = "Open with what is special to this tool, in the words of its name and those that a user would type."

@@ -16,10 +16,11 @@ type subject struct {
 	id     string
 	family *family
 
-	name, about   phrase
-	input, output object
-	annotations   object
-	parameters    []parameter
+	// summary is the sentence that a search hit shows.
+	name, about, summary phrase
+	input, output        object
+	annotations          object
+	parameters           []parameter
 	// texts holds every key and string of the definition.
 	texts    []string
 	failures []string
@@ -46,6 +47,7 @@ func newFamily(server catalogs.Server, search *engine.Engine) *family {
 			name: nameWords(tool.Name), about: words(tool.Description), texts: appendTexts(nil, whole),
 			input: child(whole, "inputSchema"), output: child(whole, "outputSchema"), annotations: child(whole, "annotations"),
 		}
+		s.summary = words(engine.Entry{Tool: &tool}.Summary())
 		s.addParameters(s.input, "", 0)
 		f.members, f.byID[s.id] = append(f.members, s), s
 	}
@@ -86,7 +88,7 @@ func appendTexts(texts []string, value any) []string {
 	return texts
 }
 
-// parameter is a property of the input, at any depth.
+// parameter is a property of the input, at any depth. Unlike catalogs.Param, it keeps every keyword.
 type parameter struct {
 	path   string
 	nested bool

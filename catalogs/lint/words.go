@@ -48,10 +48,8 @@ func (p phrase) find(choices string) string {
 func (p phrase) has(choices string) bool { return p.find(choices) != "" }
 
 func (p phrase) last() phrase {
-	return p[strings.LastIndexByte(strings.TrimSuffix(string(p), " "), ' ')+1:].padded()
+	return p[max(0, strings.LastIndexByte(strings.TrimSuffix(string(p), " "), ' ')):]
 }
-
-func (p phrase) padded() phrase { return " " + p }
 
 // english guards the rules that look for English words from blaming other languages.
 func (p phrase) english() bool {
@@ -61,7 +59,7 @@ func (p phrase) english() bool {
 			foreign++
 		}
 	}
-	return foreign*50 <= len(p) && (!p.has("de|la|el|les|des|der|und|und|para|una|uma|dos|dan|untuk|di") || p.has("the|and|of|to|for"))
+	return foreign*50 <= len(p) && (!p.has("de|la|el|les|des|der|und|para|una|uma|dos|dan|untuk|di") || p.has("the|and|of|to|for"))
 }
 
 // stem drops the endings by which a description's words differ from a name's.
@@ -88,17 +86,4 @@ const filler phrase = " a an the of for to from in on by with and or this that i
 // contentWords returns the words of p that are neither filler nor among known, which are stems.
 func contentWords(p phrase, known []string) []string {
 	return slices.DeleteFunc(p.list(), func(word string) bool { return filler.has(word) || slices.Contains(known, stem(word)) })
-}
-
-// opening returns the first sentence, cut to a length that someone might type.
-func opening(description string) string {
-	sentence, _, _ := strings.Cut(strings.TrimSpace(description), "\n\n")
-	for _, stop := range []string{". ", ".\n", "。"} {
-		sentence, _, _ = strings.Cut(sentence, stop)
-	}
-	return clip(sentence, 200)
-}
-
-func clip(text string, bytes int) string {
-	return strings.ToValidUTF8(text[:min(len(text), bytes)], "")
 }
