@@ -53,6 +53,9 @@ func (r *Relay) Servers() []ServerStatus {
 	return statuses
 }
 
+// Options returns what the relay was made with.
+func (r *Relay) Options() Options { return r.options }
+
 // Metrics returns the handler that reports to Prometheus.
 func (r *Relay) Metrics() http.Handler { return r.metrics.Handler() }
 
@@ -134,6 +137,21 @@ func (r *Relay) Decide(server, tool string) (*catalogs.Tool, map[string]gate.Dec
 		}
 	}
 	return nil, nil
+}
+
+// Resolve finds a tool by any accepted spelling, even one that the policy denies.
+func (r *Relay) Resolve(name string) (engine.Entry, error) {
+	s := r.state.Load()
+	entry, err := s.views[""].engine.Resolve(name)
+	if err == nil {
+		return entry, nil
+	}
+	if everything, buildErr := s.everything(); buildErr == nil {
+		if denied, missing := everything.Resolve(name); missing == nil {
+			return denied, nil
+		}
+	}
+	return entry, err
 }
 
 // Warnings names the config's patterns that match no tool.

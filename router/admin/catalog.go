@@ -1,0 +1,100 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/router/internal/gate"
+	"github.com/toolsift/toolsift/router/internal/relay"
+	"github.com/toolsift/toolsift/router/internal/wire"
+	"github.com/toolsift/toolsift/wasm/engine"
+	"github.com/toolsift/toolsift/wasm/meaning"
+)
+
+type (
+	// Tool is a definition, with its server, ID and risk.
+	Tool = engine.Entry
+	// Param outlines a tool's arguments, or one of them.
+	Param = catalogs.Param
+	// Query is a search of the catalog.
+	Query = engine.Query
+	// Hit is a tool that a search found.
+	Hit = engine.Hit
+	// Result is a search's hits.
+	Result = engine.Result
+	// Activation says whether search is on, and why.
+	Activation = engine.Activation
+)
+
+// ToolID returns the ID of a server's tool.
+func ToolID(server, tool string) string { return catalogs.ID(server, tool) }
+
+// WordVectors returns the table by which the search module goes by meaning.
+func WordVectors() []byte { return meaning.Table() }
+
+// Engine returns the engine over the tools that the top-level policy permits. Its searches are not recorded.
+func (a *Admin) Engine() *engine.Engine { return a.live.relay.Engine() }
+
+// CatalogJSON returns those tools as the SDK loads them, and a tag that changes with them.
+func (a *Admin) CatalogJSON() (catalog func() json.RawMessage, tag string) {
+	return a.live.relay.CatalogJSON()
+}
+
+// Ruling is what one profile's policy says of a tool.
+type Ruling struct {
+	// Profile is empty for the top-level policy.
+	Profile string
+	// Effect is "allow", "ask" or "deny", and Rule is what decided it.
+	Effect, Rule string
+}
+
+// Tool finds a tool, denied or not, by any accepted spelling. Its error is ErrNotFound, and names the nearest IDs.
+func (a *Admin) Tool(name string) (Tool, []Ruling, error) {
+	tool, err := a.live.relay.Resolve(name)
+	if err != nil {
+		return tool, nil, fmt.Errorf("%w: %w", ErrNotFound, err)
+	}
+	_, decisions := a.live.relay.Decide(tool.Server, tool.Tool.Name)
+	var rulings []Ruling
+	for _, profile := range slices.Sorted(maps.Keys(decisions)) {
+		rulings = append(rulings, Ruling{profile, string(decisions[profile].Effect), decisions[profile].Rule})
+	}
+	return tool, rulings, nil
+}
+
+// Reply is the answer to a Call.
+type Reply struct {
+	// Result is the tool's result as it came, and Failed its isError.
+	Result json.RawMessage
+	Failed bool
+	// ApprovalID is set when the call has not run. Answer the approval, and repeat the call.
+	ApprovalID string
+}
+
+// Call passes a call through the gate, under the top-level policy, as the caller "dashboard".
+func (a *Admin) Call(ctx context.Context, id string, arguments json.RawMessage) (Reply, error) {
+	if err := wire.CheckValue(arguments); err != nil {
+		return Reply{}, fmt.Errorf("the arguments are not valid JSON: %w", err)
+	}
+	params := wire.Object{{Name: "name", Value: wire.Quote(id)}, {Name: "arguments", Value: arguments}}
+	if _, err := wire.Parse((&wire.Message{Method: "tools/call", Params: params.JSON()}).JSON(), a.live.relay.Limits().JSONDepth); err != nil {
+		return Reply{}, err
+	}
+	raw, err := a.live.relay.Handle(ctx, &relay.Request{Caller: a.live.caller, Method: "tools/call", Params: params, Notify: func(string, json.RawMessage) {}})
+	if err != nil {
+		return Reply{}, err
+	}
+	result, _ := wire.ParseObject(raw)
+	reply := Reply{Result: raw, Failed: string(result.Get("isError")) == "true"}
+	// A server can put the same mark on its own result, to have another's call approved.
+	if marked := result.Object("_meta").Object(gate.MetaKey).Text("id"); marked != "" {
+		if approval, err := a.store.Approval(ctx, marked); err == nil && approval.Asker == a.live.caller.Asker && ToolID(approval.Server, approval.Tool) == id {
+			reply.ApprovalID = marked
+		}
+	}
+	return reply, nil
+}

@@ -1,0 +1,54 @@
+package admin
+
+import (
+	"github.com/toolsift/toolsift/wasm/engine"
+)
+
+// Server is one configured server at this moment. Secrets in its texts are masked.
+type Server struct {
+	Name, Transport string
+	// State is "starting", "ready", "idle", "down" or "disabled", and Reason says why a server is down.
+	State, Reason string
+	// Protocol is the MCP revision that it speaks, and Stderr the end of what its process has written there.
+	Protocol, Stderr string
+	// Tools counts the tools that the top-level policy permits, and Tokens estimates their definitions.
+	Tools, Tokens int
+	// Hidden counts the other tools, and Changed those that differ from their pins.
+	Hidden, Changed int
+}
+
+// Servers returns every configured server, by name.
+func (a *Admin) Servers() []Server {
+	offered := map[string]engine.ServerInfo{}
+	for _, info := range a.live.relay.Engine().Servers() {
+		offered[info.Name] = info
+	}
+	var servers []Server
+	for _, s := range a.live.relay.Servers() {
+		info := offered[s.Spec.Name]
+		servers = append(servers, Server{
+			Name: s.Spec.Name, Transport: s.Spec.Transport, State: s.State, Reason: s.Reason, Protocol: s.Protocol, Stderr: s.Stderr,
+			Tools: info.Tools, Tokens: info.Tokens, Hidden: max(len(s.Tools)-info.Tools, 0), Changed: len(s.Changed),
+		})
+	}
+	return servers
+}
+
+// ServerNames is the names of Servers, at a small part of the cost.
+func (a *Admin) ServerNames() (names []string) {
+	for _, server := range a.live.relay.Config().Servers {
+		names = append(names, server.Name)
+	}
+	return names
+}
+
+// Restart stops a server and starts it again. It does not wait for it.
+func (a *Admin) Restart(server string) error { return a.live.relay.Restart(server) }
+
+// ConfigProblems names the faults in the config that did not keep it from being used.
+func (a *Admin) ConfigProblems() (problems []string) {
+	for _, problem := range a.live.relay.Config().Problems {
+		problems = append(problems, problem.Message)
+	}
+	return append(problems, a.live.relay.Warnings()...)
+}

@@ -1,0 +1,37 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+const sessionBinding = "session"
+
+// StoreID is the same for every process on one store, and for no other. It is no secret.
+func (a *Admin) StoreID() string { return a.store.ID() }
+
+// StartSession returns the secret of a new session, which any process on the store will know.
+func (a *Admin) StartSession(ctx context.Context, lifetime time.Duration) (secret string, err error) {
+	return a.store.PutHandle(ctx, sessionBinding, []byte(a.store.Self().AdminTokenHash), lifetime)
+}
+
+// HasSession reports whether a session is still good. It lapses when no running
+// process has the admin token that it began under, so changing that signs everyone out.
+func (a *Admin) HasSession(ctx context.Context, secret string) (bool, error) {
+	tokenHash, err := a.store.PeekHandle(ctx, secret, sessionBinding)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	} else if err != nil || string(tokenHash) == a.store.Self().AdminTokenHash {
+		return err == nil, err
+	}
+	running, err := a.store.Instances(ctx)
+	return slices.ContainsFunc(running, func(in Instance) bool { return in.AdminTokenHash == string(tokenHash) }), err
+}
+
+// EndSession ends a session in every process, or returns ErrNotFound.
+func (a *Admin) EndSession(ctx context.Context, secret string) error {
+	_, err := a.store.TakeHandle(ctx, secret, sessionBinding)
+	return err
+}

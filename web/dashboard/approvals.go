@@ -1,0 +1,84 @@
+package dashboard
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/toolsift/toolsift/router/admin"
+)
+
+const (
+	// listedBytes is the longest arguments that a list shows. Longer ones are read, and approved, on their own page.
+	listedBytes = 8 << 10
+	// listedRows bounds each list, whose first entries make room for the rest as they are answered.
+	listedRows = 50
+)
+
+func (s *site) approvals(r *http.Request) (page, error) {
+	pending, pendingErr := s.admin.Approvals(r.Context())
+	standing, standingErr := s.admin.StandingAnswers(r.Context())
+	pins, pinsErr := s.admin.Pins(r.Context())
+	body := approvalsBody(pending, standing, pins)
+	return page{title: "Approvals", section: "/approvals", body: body, refresh: atOnce}, errors.Join(pendingErr, standingErr, pinsErr)
+}
+
+func (s *site) approval(r *http.Request) (page, error) {
+	approval, err := s.admin.Approval(r.Context(), r.PathValue("id"))
+	return page{title: "Approval of " + approval.Tool, section: "/approvals", body: approvalBody(approval), refresh: atOnce}, err
+}
+
+func (s *site) answer(r *http.Request) (page, error) {
+	err := s.applyAnswer(r, r.PathValue("id"))
+	return page{redirect: localAddress(r.PostFormValue("next"))}, err
+}
+
+// applyAnswer reads the button that was pressed: a scope, or "no".
+func (s *site) applyAnswer(r *http.Request, id string) error {
+	answer := admin.Answer{By: "dashboard"}
+	switch choice := r.PostFormValue("answer"); choice {
+	case "":
+		return problem{http.StatusBadRequest, "No answer was given", `The form's "answer" must be once, tool, server or no.`}
+	case "no":
+	default:
+		answer.Approve, answer.Scope = true, choice
+	}
+	err := s.admin.Answer(r.Context(), id, answer)
+	if errors.Is(err, admin.ErrScope) {
+		return problem{http.StatusBadRequest, "That answer is not offered", "The call is still waiting. Go back and choose one of its buttons."}
+	} else if errors.Is(err, admin.ErrAnswered) {
+		approval, _ := s.admin.Approval(r.Context(), id)
+		return problem{http.StatusConflict, "Your answer came too late", "The first answer wins, and this call was " + verdict(approval) + "."}
+	}
+	return err
+}
+
+func (s *site) revokeStanding(r *http.Request) (page, error) {
+	return page{redirect: "/approvals"}, s.admin.RevokeStanding(r.Context(), r.PathValue("id"))
+}
+
+func (s *site) acceptChange(r *http.Request) (page, error) {
+	err := s.admin.AcceptPin(r.Context(), r.PostFormValue("pin"), r.PostFormValue("hash"))
+	if errors.Is(err, admin.ErrNotFound) {
+		err = problem{http.StatusConflict, "Nothing was accepted", "That change was accepted already, or the definition has changed again since you read it."}
+	}
+	return page{redirect: "/approvals"}, err
+}
+
+// verdict says what became of an approval.
+func verdict(a admin.Approval) string {
+	switch {
+	case a.State == "pending":
+		return "waiting for an answer"
+	case a.AnsweredBy == "":
+		return "left unanswered until it expired"
+	case a.Scope == "":
+		return "rejected by " + a.AnsweredBy
+	case a.State == "expired":
+		return "approved by " + a.AnsweredBy + ", but not repeated in time"
+	case a.Scope == "once":
+		return "approved once by " + a.AnsweredBy
+	}
+	return "approved for the " + a.Scope + " by " + a.AnsweredBy
+}
+
+func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }

@@ -1,0 +1,85 @@
+package dashboard
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/toolsift/toolsift/router/admin"
+	"github.com/toolsift/toolsift/web/dashboard/internal/format"
+)
+
+func (s *site) exportJSONLines(w http.ResponseWriter, r *http.Request) {
+	lines := json.NewEncoder(w)
+	s.export(w, r, "jsonl", "application/x-ndjson", "", func(record admin.Record) error { return lines.Encode(record) })
+}
+
+// csvHead starts with a byte order mark, without which Excel misreads UTF-8.
+const csvHead = "\uFEFFtime,kind,status,server,tool,risk,caller,query,hits,arguments,result,error,rule,durationMs,id,searchId,approvalId\r\n"
+
+func (s *site) exportCSV(w http.ResponseWriter, r *http.Request) {
+	rows := csv.NewWriter(w)
+	rows.UseCRLF = true
+	s.export(w, r, "csv", "text/csv; charset=utf-8", csvHead, func(record admin.Record) error { return rows.Write(csvRow(record)) })
+	rows.Flush()
+}
+
+func csvRow(r admin.Record) []string {
+	row := []string{
+		r.Time.UTC().Format("2006-01-02T15:04:05.000Z"), r.Kind, r.Status, r.Server, r.Tool, r.Risk, r.Caller, r.Query,
+		strings.Join(r.Hits, " "), r.Arguments, r.Result, r.Error, r.Rule,
+		strconv.FormatFloat(float64(r.Duration)/float64(time.Millisecond), 'f', 3, 64), r.ID, r.SearchID, r.ApprovalID,
+	}
+	for i, cell := range row {
+		row[i] = asText(cell)
+	}
+	return row
+}
+
+// asText keeps a spreadsheet from running a cell as a formula, and a terminal from obeying it. Where
+// the list separator is a semicolon or a tab, a spreadsheet starts a new cell after one, quoted or not.
+func asText(cell string) string {
+	var out strings.Builder
+	starts := true
+	for _, r := range format.Visible(strings.ReplaceAll(cell, "\r\n", "\n")) {
+		if starts && strings.ContainsRune("=+-@＝＋－＠", r) {
+			out.WriteByte('\'')
+		}
+		out.WriteRune(r)
+		starts = r == ';' || r == '\t' || r == '\n' || starts && (r == '"' || unicode.IsSpace(r))
+	}
+	return out.String()
+}
+
+// export streams every record that the feed's filter picks, newest first.
+func (s *site) export(w http.ResponseWriter, r *http.Request, extension, mediaType, head string, write func(admin.Record) error) {
+	filter, err := parseFilter(r.URL.Query(), time.Now())
+	filter.Limit = 1000
+	var found admin.Page
+	if err == nil {
+		found, err = s.findRecords(r, filter)
+	}
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	w.Header().Set("Content-Type", mediaType)
+	w.Header().Set("Content-Disposition", `attachment; filename="toolsift-activity.`+extension+`"`)
+	for _, err = io.WriteString(w, head); err == nil; found, err = s.findRecords(r, filter) {
+		for _, record := range found.Records {
+			if write(record) != nil {
+				return
+			}
+		}
+		if filter.Before = found.Older; filter.Before == "" {
+			return
+		}
+	}
+	// Breaking the connection keeps a file that was cut short from looking whole.
+	panic(http.ErrAbortHandler)
+}

@@ -1,0 +1,147 @@
+// Package format writes numbers, times and text from tools the way the pages show them.
+package format
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Count writes a whole number with a comma between thousands.
+func Count[N int | int64](n N) string {
+	switch {
+	case n < 0:
+		return "−" + Count(-n)
+	case n < 1000:
+		return strconv.Itoa(int(n))
+	}
+	return fmt.Sprintf("%s,%03d", Count(n/1000), n%1000)
+}
+
+// Plural writes a count and its noun, such as "1 tool" or "2 searches".
+func Plural[N int | int64](n N, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "ch"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return Count(n) + " " + noun
+}
+
+// Short writes a quantity in about three figures, such as "12.5k".
+func Short(n float64) string {
+	switch {
+	case n < 0:
+		return "−" + Short(-n)
+	case n >= 999.5e6:
+		return figures(n/1e9) + "B"
+	case n >= 999.5e3:
+		return figures(n/1e6) + "M"
+	case n >= 999.5:
+		return figures(n/1e3) + "k"
+	}
+	return figures(n)
+}
+
+// Percent writes part as a share of whole.
+func Percent(part, whole float64) string {
+	if whole == 0 {
+		return "0%"
+	}
+	return figures(100*part/whole) + "%"
+}
+
+// Duration writes a length of time in the unit that suits it.
+func Duration(d time.Duration) string {
+	switch {
+	case d == 0:
+		return "0"
+	case d < 100*time.Microsecond:
+		return figures(float64(d)/float64(time.Microsecond)) + " µs"
+	case d < time.Second:
+		return figures(float64(d)/float64(time.Millisecond)) + " ms"
+	case d < 2*time.Minute:
+		return figures(d.Seconds()) + " s"
+	}
+	return figures(d.Minutes()) + " min"
+}
+
+// Bytes writes a size.
+func Bytes(n int) string {
+	switch {
+	case n >= 1<<20:
+		return figures(float64(n)/(1<<20)) + " MiB"
+	case n >= 1<<10:
+		return figures(float64(n)/(1<<10)) + " KiB"
+	}
+	return Plural(n, "byte")
+}
+
+func figures(n float64) string {
+	if n >= 100 {
+		return strconv.FormatFloat(n, 'f', 0, 64)
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(n, 'f', 1, 64), ".0")
+}
+
+// Visible spells out the characters that would be unseen or would reorder a line,
+// so that what a person approves is what they read.
+func Visible(text string) string {
+	if !strings.ContainsFunc(text, hidden) {
+		return strings.ToValidUTF8(text, "\uFFFD")
+	}
+	var out strings.Builder
+	for _, r := range text {
+		switch {
+		case !hidden(r):
+			out.WriteRune(r)
+		case r > 0xFFFF:
+			fmt.Fprintf(&out, `\u{%x}`, r)
+		default:
+			fmt.Fprintf(&out, `\u%04x`, r)
+		}
+	}
+	return out.String()
+}
+
+func hidden(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r != '\n' && r != '\t' && unicode.IsControl(r)
+	}
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+// Cut returns at most the first limit bytes of text, ending on a whole character.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit]
+}
+
+// Line is Visible for a preview: the start of the text, on one line.
+func Line(text string) string {
+	start := Cut(text, 200)
+	line := Visible(strings.Join(strings.Fields(start), " "))
+	if len(start) < len(text) {
+		line += "…"
+	}
+	return line
+}
+
+// Sentence gives a clause a capital and a full stop.
+func Sentence(clause string) string {
+	initial, size := utf8.DecodeRuneInString(clause)
+	if size == 0 {
+		return ""
+	}
+	return Visible(string(unicode.ToUpper(initial)) + strings.TrimSuffix(clause[size:], ".") + ".")
+}

@@ -1,0 +1,126 @@
+package dashboard
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+)
+
+const (
+	// recheck is how often a page is made again when the store is still: for clocks, stderr and sessions.
+	recheck = 2 * time.Second
+	// keepAlive is shorter than the idle timeout of common proxies.
+	keepAlive = 25 * time.Second
+	// patience is how long a browser may take to read an update and ask for the next.
+	patience = 2 * time.Minute
+)
+
+func isUpgrade(r *http.Request) bool {
+	return r.Method == http.MethodGet && strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
+}
+
+// live sends the page again whenever it differs. Each update is the whole page as
+// the store has it, so a reconnection can neither miss nor repeat a record. The
+// browser asks for each one, so a stalled browser costs nothing.
+func (s *site) live(w http.ResponseWriter, r *http.Request, v view) {
+	// signedIn has checked the CSRF token, which holds behind a proxy that rewrites Host; comparing Origin would not.
+	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{"toolsift.live"}, InsecureSkipVerify: true})
+	if err != nil {
+		return
+	}
+	defer func() { _ = socket.CloseNow() }()
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	r = r.WithContext(ctx)
+
+	asked := make(chan struct{}, 1)
+	go func() {
+		defer cancel()
+		readRequests(ctx, socket, asked)
+	}()
+	changed := s.admin.Watch(ctx)
+	pings := time.NewTicker(keepAlive)
+	defer pings.Stop()
+
+	var sent []byte
+	for {
+		started := time.Now()
+		// While the store is away nothing can be read, and the page says so.
+		if _, ok, err := s.authenticate(r); !ok && err == nil {
+			return
+		}
+		update, refresh := s.update(r, v)
+		// A page that is slow to make is made less often, which leaves the processor to calls.
+		rest := time.After(min(max(refresh, 4*time.Since(started)), 2*recheck))
+		if !bytes.Equal(update, sent) {
+			if sent = update; !deliver(ctx, socket, update, asked) {
+				return
+			}
+		}
+		select {
+		case <-rest:
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-changed.Records:
+		case <-changed.Approvals:
+		case <-changed.Pins:
+		case <-changed.Servers:
+		case <-ctx.Done():
+			return
+		case <-time.After(recheck):
+		case <-pings.C:
+			if !ping(ctx, socket) {
+				return
+			}
+		}
+	}
+}
+
+func (s *site) update(r *http.Request, v view) (html []byte, refresh time.Duration) {
+	p, err := v(r)
+	if err != nil {
+		p = problemPage(r, err)
+	}
+	var out bytes.Buffer
+	// Rendering into a buffer fails only when the request has ended.
+	_ = liveParts(p, s.waiting(r)).Render(r.Context(), &out)
+	return out.Bytes(), max(p.refresh, atOnce)
+}
+
+func readRequests(ctx context.Context, socket *websocket.Conn, asked chan<- struct{}) {
+	for {
+		if _, _, err := socket.Read(ctx); err != nil {
+			return
+		}
+		select {
+		case asked <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func deliver(ctx context.Context, socket *websocket.Conn, update []byte, asked <-chan struct{}) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if socket.Write(ctx, websocket.MessageText, update) != nil {
+		return false
+	}
+	select {
+	case <-asked:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func ping(ctx context.Context, socket *websocket.Conn) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return socket.Ping(ctx) == nil
+}

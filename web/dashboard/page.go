@@ -1,0 +1,124 @@
+package dashboard
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"github.com/toolsift/toolsift/router/admin"
+)
+
+// A view makes a page. It writes nothing, so it serves a request and a live socket alike.
+type view func(*http.Request) (page, error)
+
+type page struct {
+	title string
+	// section is the address of the menu entry that the page belongs to.
+	section string
+	body    templ.Component
+	status  int
+	// refresh, if set, makes the page live, and is the least time between two updates.
+	refresh time.Duration
+	// redirect stands in for all of the above.
+	redirect string
+}
+
+// The refresh of a page that must keep up with calls, and of one that sums them up.
+const (
+	atOnce   = 100 * time.Millisecond
+	leisured = 2 * time.Second
+)
+
+// A problem is an error that the person can do something about.
+type problem struct {
+	status        int
+	title, advice string
+}
+
+func (p problem) Error() string { return p.title + ": " + p.advice }
+
+func (s *site) show(v view) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if isUpgrade(r) {
+			s.live(w, r, v)
+		} else if p, err := v(r); err != nil {
+			s.fail(w, r, err)
+		} else {
+			s.write(w, r, p)
+		}
+	}
+}
+
+func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
+	s.write(w, r, problemPage(r, err))
+}
+
+func (s *site) write(w http.ResponseWriter, r *http.Request, p page) {
+	if p.redirect != "" {
+		http.Redirect(w, r, p.redirect, http.StatusSeeOther)
+		return
+	}
+	socket := "/live"
+	if p.refresh > 0 && r.Method == http.MethodGet {
+		socket = r.URL.RequestURI()
+	}
+	serve(w, r, p.status, layout(p, theme(r), socket, s.waiting(r)))
+}
+
+func serve(w http.ResponseWriter, r *http.Request, status int, document templ.Component) {
+	templ.Handler(document, templ.WithStatus(cmp.Or(status, http.StatusOK))).ServeHTTP(w, r)
+}
+
+// waiting counts the approvals for the menu's badge, which is no reason to fail a page.
+func (s *site) waiting(r *http.Request) int {
+	pending, _ := s.admin.Approvals(r.Context())
+	return len(pending)
+}
+
+func problemPage(r *http.Request, err error) page {
+	p := problem{http.StatusInternalServerError, "This page could not be made", err.Error() + ". Try again; if it goes on, run toolsift doctor."}
+	if !errors.As(err, &p) && errors.Is(err, admin.ErrNotFound) {
+		p = problem{http.StatusNotFound, "Not found", "There is nothing at this address. Old records and approvals are removed, so it may have been here once."}
+	}
+	first, _, _ := strings.Cut(r.URL.Path[1:], "/")
+	result := page{title: p.title, section: "/" + first, status: p.status, body: problemBody(p)}
+	if p.status >= http.StatusInternalServerError {
+		result.refresh = leisured
+	}
+	return result
+}
+
+func notFound(*http.Request) (page, error) {
+	return page{}, problem{http.StatusNotFound, "Not found", "There is no page at this address. Choose one from the menu."}
+}
+
+// frameOnly is what the socket of a page that is not live follows: the badge alone.
+func frameOnly(*http.Request) (page, error) {
+	return page{redirect: "/", refresh: leisured / 4}, nil
+}
+
+func theme(r *http.Request) string {
+	if cookie, err := r.Cookie("toolsift_theme"); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+// address joins a path and a query, to which it adds names and values in turn. An empty value removes its name.
+func address(path string, query url.Values, pairs ...string) string {
+	joined := url.Values{}
+	for name := range query {
+		pairs = append([]string{name, query.Get(name)}, pairs...)
+	}
+	for i := 0; i < len(pairs); i += 2 {
+		if joined.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+			joined.Del(pairs[i])
+		}
+	}
+	return strings.TrimSuffix(path+"?"+joined.Encode(), "?")
+}

@@ -1,0 +1,122 @@
+package dashboard
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const sessionLifetime = 14 * 24 * time.Hour
+
+type csrfKey struct{}
+
+// csrfToken is what the session's forms and sockets must send back.
+func csrfToken(ctx context.Context) string {
+	token, _ := ctx.Value(csrfKey{}).(string)
+	return token
+}
+
+// signedIn admits the operator, and shows anyone else how to sign in.
+func (s *site) signedIn(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		session, ok, err := s.authenticate(r)
+		byToken := session == ""
+		// A browser does not put the header on a page's socket, so it needs the cookie as well.
+		if ok && byToken && strings.Contains(r.Header.Get("Accept"), "text/html") {
+			session, err = s.startSession(w, r)
+		}
+		if err != nil {
+			storeIsAway(w, r)
+			return
+		} else if !ok {
+			s.askToSignIn(w, r, r.URL.RequestURI(), "")
+			return
+		}
+		sum := sha256.Sum256([]byte("csrf " + session))
+		r = r.WithContext(context.WithValue(r.Context(), csrfKey{}, hex.EncodeToString(sum[:16])))
+		if err := checkForm(r, byToken); err != nil {
+			s.fail(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+// authenticate returns the request's session, which is empty if it came with the admin token alone.
+func (s *site) authenticate(r *http.Request) (session string, ok bool, err error) {
+	if cookie, missing := r.Cookie(s.cookieName("session")); missing == nil {
+		if ok, err = s.admin.HasSession(r.Context(), cookie.Value); ok || err != nil {
+			return cookie.Value, ok, err
+		}
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		ok, err = s.admin.IsAdminToken(r.Context(), strings.TrimSpace(token))
+	}
+	return "", ok, err
+}
+
+// checkForm holds forms and sockets to the CSRF token. SameSite is not enough: every port of a host is the same site.
+func checkForm(r *http.Request, byToken bool) error {
+	var sent string
+	switch {
+	case r.Method == http.MethodPost:
+		if err := r.ParseForm(); errors.As(err, new(*http.MaxBytesError)) {
+			return problem{http.StatusRequestEntityTooLarge, "Too large", "A form here may hold 4 MiB. Nothing was done. For larger arguments, use toolsift call."}
+		} else if err != nil {
+			return problem{http.StatusBadRequest, "The form could not be read", err.Error()}
+		}
+		sent = r.PostFormValue("csrf")
+	case isUpgrade(r):
+		_, sent, _ = strings.Cut(r.Header.Get("Sec-WebSocket-Protocol"), "csrf.")
+	default:
+		return nil
+	}
+	if !byToken && subtle.ConstantTimeCompare([]byte(sent), []byte(csrfToken(r.Context()))) != 1 {
+		return problem{http.StatusForbidden, "Nothing was done", "The form did not come from this session. Go back, reload the page and try again."}
+	}
+	return nil
+}
+
+// cookieName differs by store, since a browser shares its cookies among a host's ports.
+func (s *site) cookieName(purpose string) string {
+	return "toolsift_" + purpose + "_" + s.admin.StoreID()
+}
+
+// setCookie removes the cookie if its lifetime is negative.
+func (s *site) setCookie(w http.ResponseWriter, r *http.Request, purpose, value string, lifetime time.Duration) {
+	http.SetCookie(w, &http.Cookie{
+		Name: s.cookieName(purpose), Value: value, Path: "/", MaxAge: int(lifetime.Seconds()),
+		// Lax, so that an approval's address opens signed in from a chat. No GET changes anything.
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: s.origin(r).Scheme == "https",
+	})
+}
+
+// origin is the address by which the browser reached us, which a proxy may have hidden.
+func (s *site) origin(r *http.Request) *url.URL {
+	public, err := url.Parse(s.admin.Process().URL)
+	if r.TLS != nil || strings.HasPrefix(r.Header.Get("X-Forwarded-Proto"), "https") || err == nil && public.Scheme == "https" && public.Host == r.Host {
+		return &url.URL{Scheme: "https", Host: r.Host}
+	}
+	return &url.URL{Scheme: "http", Host: r.Host}
+}
+
+func (s *site) startSession(w http.ResponseWriter, r *http.Request) (string, error) {
+	session, err := s.admin.StartSession(r.Context(), sessionLifetime)
+	if err == nil {
+		s.setCookie(w, r, "session", session, sessionLifetime)
+	}
+	return session, err
+}
+
+// session tells a page's script that its session stands, and that it is still the same one.
+func (s *site) session(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/plain")
+	_, _ = io.WriteString(w, csrfToken(r.Context()))
+}

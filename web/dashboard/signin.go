@@ -1,0 +1,117 @@
+package dashboard
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/toolsift/toolsift/router/admin"
+	"github.com/toolsift/toolsift/web/dashboard/internal/snippet"
+)
+
+// returnLifetime is how long the approval that asked for a sign-in is remembered.
+const returnLifetime = 10 * time.Minute
+
+func (s *site) askToSignIn(w http.ResponseWriter, r *http.Request, next, refusal string) {
+	if r.Method != http.MethodGet && refusal == "" {
+		next = "/"
+		if from, err := url.Parse(r.Referer()); err == nil {
+			next = from.RequestURI()
+		}
+	}
+	next = localAddress(next)
+	if strings.HasPrefix(next, "/approvals/") {
+		s.setCookie(w, r, "return", url.QueryEscape(next), returnLifetime)
+	}
+	w.Header().Set("WWW-Authenticate", `Bearer realm="toolsift"`)
+	serve(w, r, http.StatusUnauthorized, signInPage(theme(r), next, s.signInCommand(r, next), refusal))
+}
+
+func storeIsAway(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Refresh", "3")
+	serve(w, r, http.StatusServiceUnavailable, storeAwayPage(theme(r)))
+}
+
+func (s *site) signInByLink(w http.ResponseWriter, r *http.Request) {
+	next, code := r.FormValue("next"), r.FormValue("code")
+	if cookie, err := r.Cookie(s.cookieName("return")); err == nil && next == "" {
+		next, _ = url.QueryUnescape(cookie.Value)
+	}
+	var redeemed bool
+	var err error
+	if code != "" && r.Method == http.MethodGet {
+		redeemed, err = s.admin.RedeemSignIn(r.Context(), code)
+	}
+	switch session, _, _ := s.authenticate(r); {
+	case err != nil:
+		storeIsAway(w, r)
+	case session != "":
+		s.leadTo(w, r, next)
+	case redeemed:
+		s.admit(w, r, next)
+	case code != "":
+		s.askToSignIn(w, r, next, "That link has been used, or is over an hour old. Each one works once.")
+	default:
+		s.askToSignIn(w, r, next, "")
+	}
+}
+
+func (s *site) signInByToken(w http.ResponseWriter, r *http.Request) {
+	ok, err := s.admin.IsAdminToken(r.Context(), strings.TrimSpace(r.PostFormValue("token")))
+	switch next := r.PostFormValue("next"); {
+	case err != nil:
+		storeIsAway(w, r)
+	case ok:
+		s.admit(w, r, next)
+	default:
+		s.askToSignIn(w, r, next, "That is not this relay's admin token. A client's token does not open the dashboard.")
+	}
+}
+
+func (s *site) admit(w http.ResponseWriter, r *http.Request, next string) {
+	if _, err := s.startSession(w, r); err != nil {
+		storeIsAway(w, r)
+		return
+	}
+	s.leadTo(w, r, next)
+}
+
+func (s *site) leadTo(w http.ResponseWriter, r *http.Request, next string) {
+	s.setCookie(w, r, "return", "", -time.Second)
+	http.Redirect(w, r, localAddress(next), http.StatusSeeOther)
+}
+
+func (s *site) signOut(w http.ResponseWriter, r *http.Request) {
+	session, _, _ := s.authenticate(r)
+	if err := s.admin.EndSession(r.Context(), session); err != nil && !errors.Is(err, admin.ErrNotFound) {
+		s.fail(w, r, err)
+		return
+	}
+	s.setCookie(w, r, "session", "", -time.Second)
+	http.Redirect(w, r, "/signin", http.StatusSeeOther)
+}
+
+// signInCommand opens next, signed in. Anyone may ask for it, so it names the data directory only on the machine itself.
+func (s *site) signInCommand(r *http.Request, next string) string {
+	command := []string{"toolsift", "dashboard"}
+	if path, _, _ := strings.Cut(next, "?"); path != "/" {
+		command = append(command, path)
+	}
+	peer, _, _ := net.SplitHostPort(r.RemoteAddr)
+	host := s.origin(r).Hostname()
+	if net.ParseIP(peer).IsLoopback() && (host == "localhost" || net.ParseIP(host).IsLoopback()) && r.Header.Get("X-Forwarded-For") == "" {
+		command = append(command, s.dataDirFlag()...)
+	}
+	return snippet.Command(command...)
+}
+
+// dataDirFlag is what another toolsift command needs to find this process's store and tokens.
+func (s *site) dataDirFlag() []string {
+	if usual, _ := admin.DefaultDataDir(); s.admin.Process().DataDir != usual {
+		return []string{"--data-dir", s.admin.Process().DataDir}
+	}
+	return nil
+}

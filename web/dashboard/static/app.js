@@ -1,0 +1,72 @@
+import { follow, showWaiting, togglePause } from "./live.js";
+import { localizeTimes } from "./times.js";
+
+const actions = {
+  pause: togglePause,
+
+  theme() {
+    const root = document.documentElement;
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    const chosen = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+    // Choosing the system's own theme goes back to following the system.
+    root.dataset.theme = chosen === system ? "" : chosen;
+    // biome-ignore lint/suspicious/noDocumentCookie: cookieStore exists only on secure origins.
+    document.cookie = `toolsift_theme=${root.dataset.theme}; Path=/; Max-Age=31536000; SameSite=Lax`;
+  },
+
+  async copy(button) {
+    const text = button.previousElementSibling;
+    try {
+      await navigator.clipboard.writeText(text.textContent);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(text);
+      button.textContent = "Selected";
+    }
+    setTimeout(() => button.replaceChildren("Copy"), 1500);
+  },
+};
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-action]");
+  if (button) actions[button.dataset.action](button);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, textarea")) return;
+  const search = document.querySelector("input[type=search]");
+  if (event.key === "/" && search) {
+    event.preventDefault();
+    search.select();
+  } else if (event.key === "j" || event.key === "k") {
+    const rows = [...document.querySelectorAll("a.row, .hit a")];
+    rows[rows.indexOf(document.activeElement) + (event.key === "j" ? 1 : -1)]?.focus();
+  }
+});
+
+// A menu applies at once when picked with a pointer. Arrow keys change it at every step, so they wait for Enter.
+const filters = document.querySelector(".filters");
+let pointing = false;
+filters?.addEventListener("pointerdown", () => { pointing = true; });
+filters?.addEventListener("keydown", ({ key }) => {
+  pointing = false;
+  if (key === "Enter") filters.requestSubmit();
+});
+filters?.addEventListener("change", ({ target }) => {
+  if (pointing && target.matches("select")) filters.requestSubmit();
+});
+
+// The sign-in page moves on by itself once the person has signed in from another tab.
+async function awaitSignIn(next) {
+  const reply = await fetch("/session").catch(() => null);
+  if (reply?.ok) location.replace(next);
+  else setTimeout(awaitSignIn, 1500, next);
+}
+
+localizeTimes(document);
+if (document.body.dataset.live) {
+  showWaiting();
+  follow();
+} else if (document.body.dataset.next) {
+  awaitSignIn(document.body.dataset.next);
+}

@@ -1,0 +1,93 @@
+// Search as you type. The relay answers until the module has loaded the catalog, and always if there is no module.
+
+const element = (id) => document.getElementById(id);
+const form = element("finder");
+let worker = null;
+let ready = false;
+let latest = 0;
+
+function loadModule() {
+  worker?.terminate();
+  ready = false;
+  worker = new Worker("/static/catalog-worker.js", { type: "module" });
+  worker.onmessage = ({ data }) => {
+    if (!data.ready) return show(data, `in this browser, in ${data.took.toFixed(1)} ms`);
+    ready = true;
+    form.dataset.ready = "";
+    search();
+  };
+}
+
+async function search() {
+  const request = { turn: ++latest, q: form.elements.q.value.trim(), server: form.elements.server.value };
+  if (!request.q) element("results").hidden = true;
+  else if (ready) worker.postMessage(request);
+  else show({ ...request, ...(await askRelay(request)) }, "by the relay");
+}
+
+async function askRelay({ q, server }) {
+  try {
+    const reply = await fetch(`/search.json?${new URLSearchParams({ q, server })}`);
+    if (reply.status === 401) location.reload();
+    return reply.ok ? { result: await reply.json() } : { error: await reply.text() };
+  } catch {
+    return { error: "The relay did not answer. Check that it is running, then type again." };
+  }
+}
+
+function show({ turn, result = { hits: [], text: "" }, error }, where) {
+  if (turn !== latest) return;
+  element("results").hidden = false;
+  element("searched").textContent = `${result.hits.length} found ${where}`;
+  element("advice").hidden = !error && result.confident;
+  element("advice").textContent = visible(error ?? "Nothing fits well. If a tool should, add these words to its toolSearch.keywords.");
+  element("hits").replaceChildren(...result.hits.map(renderHit));
+  element("answer").textContent = visible(result.text);
+}
+
+function renderHit(hit) {
+  const item = element("hit").content.cloneNode(true);
+  item.querySelector("a").href = `/catalog/${encodeURIComponent(hit.id)}`;
+  item.querySelector(".name span").textContent = `${visible(hit.server)}__`;
+  item.querySelector(".name bdi").textContent = visible(hit.tool);
+  for (const tag of item.querySelectorAll("[data-risk]")) tag.hidden = tag.dataset.risk !== hit.risk;
+  item.querySelector(".score").textContent = `score ${hit.score}`;
+  item.querySelector("p").textContent = visible(hit.summary);
+  for (const match of hit.matches ?? []) {
+    const reason = document.createElement("li");
+    reason.className = "tag accent";
+    reason.textContent = visible(explain(match));
+    item.querySelector("ul").append(reason);
+  }
+  return item;
+}
+
+function explain({ kind, word, term, fields }) {
+  const fixed = { name: "named exactly", meaning: "close in meaning", server: "its server is named" }[kind];
+  const taken = term ? ` as “${term}”${kind === "word" ? "" : ` (${kind})`}` : "";
+  return fixed ?? `${word ? `“${word}”` : kind}${taken}${fields ? ` in ${fields.join(", ")}` : ""}`;
+}
+
+// As the relay's pages do, spell out what would be unseen or would reorder a line.
+function visible(text = "") {
+  return text.replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, (unseen) => `\\u{${unseen.codePointAt(0).toString(16)}}`);
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  element("hits").querySelector("a")?.focus();
+});
+form.elements.q.addEventListener("input", search);
+form.elements.q.addEventListener("change", () => history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`));
+form.elements.server.addEventListener("change", () => {
+  if (!form.elements.q.value.trim()) return form.submit();
+  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
+  search();
+});
+
+function catalogChanged() {
+  if (form.hasAttribute("data-module")) loadModule();
+  search();
+}
+new MutationObserver(catalogChanged).observe(element("size"), { attributeFilter: ["data-tag"] });
+catalogChanged();

@@ -1,0 +1,41 @@
+// Brings the page in line with a fresh rendering while keeping focus, scroll,
+// selection and open <details>. An element with an id is never reused for
+// another, so a button cannot come to stand for a different approval.
+
+/** Makes `current` equal to `fresh`. An element marked data-keep is left as it is. */
+export function morph(current, fresh) {
+  if (current.isEqualNode(fresh)) return;
+  if (current.nodeType !== Node.ELEMENT_NODE) {
+    current.nodeValue = fresh.nodeValue;
+  } else if (!current.hasAttribute("data-keep")) {
+    morphAttributes(current, fresh);
+    morphChildren(current, fresh);
+  }
+}
+
+function morphAttributes(current, fresh) {
+  for (const name of current.getAttributeNames()) {
+    if (name !== "open" && !fresh.hasAttribute(name)) current.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (name !== "open" && current.getAttribute(name) !== value) current.setAttribute(name, value);
+  }
+}
+
+function morphChildren(current, fresh) {
+  const unused = Map.groupBy(current.childNodes, keyOf);
+  const pairs = [...fresh.childNodes].map((node) => [unused.get(keyOf(node))?.shift(), node]);
+  for (const node of [...unused.values()].flat()) node.remove();
+
+  let place = current.firstChild;
+  for (const [kept, node] of pairs) {
+    if (kept) morph(kept, node);
+    if (kept && kept === place) place = place.nextSibling;
+    else current.insertBefore(kept ?? node, place);
+  }
+}
+
+// getAttribute, because a form's field named "id" would shadow the property.
+function keyOf(node) {
+  return `${node.nodeName}#${node.getAttribute?.("id") ?? ""}`;
+}

@@ -1,0 +1,23 @@
+// The relay writes times in UTC; these put them in the reader's zone.
+
+const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+const day = { month: "short", day: "numeric" };
+const format = (options) => new Intl.DateTimeFormat(undefined, options).format;
+const formats = {
+  second: format({ ...clock, second: "2-digit" }),
+  minute: format(clock),
+  day: format(day),
+  full: format({ year: "numeric", ...day, ...clock, second: "2-digit" }),
+};
+
+/** Rewrites each <time> below `root`. The style "recent" is the hour for today, and otherwise the day. */
+export function localizeTimes(root) {
+  const today = new Date().toDateString();
+  for (const time of root.querySelectorAll("time[data-style]")) {
+    const date = new Date(time.dateTime);
+    let style = time.dataset.style;
+    if (style === "recent") style = date.toDateString() === today ? "second" : "day";
+    time.textContent = formats[style](date);
+    time.title = formats.full(date);
+  }
+}
