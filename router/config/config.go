@@ -168,6 +168,8 @@ type Problem struct {
 	Server string
 	// Skipped says that the entry was left out of Servers.
 	Skipped bool
+	// Self says that it was left out for being toolsift itself, which needs no mending.
+	Self bool
 	// Message names the file, the line, the cause and the remedy.
 	Message string
 }

@@ -105,8 +105,10 @@ func (s *serverReader) readKeys() *tree.Error {
 			}
 		case nearest(key, restricting) != "", nearest(key, []string{"command", "url"}) != "" && !s.node.Has("command", "url"):
 			return unknownKey("", key, value, spellings)
-		case s.host == "" || nearest(key, spellings) != "":
+		case nearest(key, spellings) != "":
 			s.warn(unknownKey("", key, value, spellings))
+		case s.host == "":
+			s.warn(unknownKey("", key, value, known.keys()))
 		}
 	}
 	return nil

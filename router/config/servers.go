@@ -27,24 +27,24 @@ func (r *reader) readServers() *tree.Error {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		s := r.readServer(byName[name])
 		if s.skip != nil {
-			r.reportServer(name, s.skip, true)
+			r.reportServer(Problem{Server: name, Skipped: true, Self: s.selfConfig != ""}, s.skip)
 			continue
 		}
 		for _, warning := range s.warnings {
-			r.reportServer(name, warning, false)
+			r.reportServer(Problem{Server: name}, warning)
 		}
 		r.cfg.Servers = append(r.cfg.Servers, s.Server)
 	}
 	return nil
 }
 
-func (r *reader) reportServer(name string, fault *tree.Error, skipped bool) {
-	subject := fmt.Sprintf("server %q", name)
-	if skipped {
+func (r *reader) reportServer(problem Problem, fault *tree.Error) {
+	subject := fmt.Sprintf("server %q", problem.Server)
+	if problem.Skipped {
 		subject += " is skipped"
 	}
-	message := r.locate(&tree.Error{Line: fault.Line, Message: subject + ": " + fault.Message})
-	r.cfg.Problems = append(r.cfg.Problems, Problem{Server: name, Skipped: skipped, Message: message})
+	problem.Message = r.locate(&tree.Error{Line: fault.Line, Message: subject + ": " + fault.Message})
+	r.cfg.Problems = append(r.cfg.Problems, problem)
 }
 
 // entries returns the file's servers in toolsift's own form.

@@ -25,6 +25,8 @@ func (r *reader) readSettings() *tree.Error {
 		key, value := member.Key, member.Value
 		switch read := known[key]; {
 		case value.Is(tree.Null), r.belongsToHost(key, value):
+		case key != "mcpServers" && !guards(key) && read != nil && value.Has("policy", "hooks", "profiles"):
+			return value.Errorf("%s holds a section that guards calls; move it to the top level", key)
 		case read != nil:
 			if fault := read(key, value); fault != nil && guards(key) {
 				return fault
@@ -177,7 +179,7 @@ func (r *reader) hooks(to *[]Hook) field {
 		}
 		for i, value := range list.Items {
 			name := fmt.Sprintf("%s[%d]", name, i)
-			hook, vars := Hook{Dir: filepath.Dir(r.cfg.Path)}, &variables{reader: r}
+			hook, vars := Hook{Dir: filepath.Dir(r.cfg.Path), Dialect: "claude"}, &variables{reader: r}
 			if fault := strict(fields{
 				"match":       text(&hook.Match),
 				"command":     vars.list(&hook.Command),

@@ -2,6 +2,7 @@ package config
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -63,8 +64,8 @@ func reload(current *Config) (*Config, error) {
 		return nil, fmt.Errorf("%s is empty; write {} to go on with no servers and no rules", next.Path)
 	}
 	for _, problem := range next.Problems {
-		if problem.Skipped && slices.ContainsFunc(current.Servers, func(s Server) bool { return s.Name == problem.Server && !s.Disabled }) {
-			return nil, fmt.Errorf("%s", problem.Message)
+		if problem.Skipped && !problem.Self && slices.ContainsFunc(current.Servers, func(s Server) bool { return s.Name == problem.Server && !s.Disabled }) {
+			return nil, errors.New(problem.Message)
 		}
 	}
 	return next, nil

@@ -1,6 +1,8 @@
 package dialect
 
 import (
+	"cmp"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 var (
 	bareVariable     = regexp.MustCompile(`\$([A-Za-z_]\w*)`)
+	commandLine      = regexp.MustCompile(`^[\w.-]+( +[^\s"'|&;<>]+)+$`)
 	openCodeVariable = regexp.MustCompile(`\{(env|file):([^}]+)\}`)
 )
 
@@ -35,7 +38,7 @@ func (f File) translate(e *Entry) {
 	case OpenCode:
 		e.openCode(f.Root)
 	case VSCode:
-		e.inputDefaults(f.Root.Get("inputs"))
+		e.inputDefaults(cmp.Or(f.Root.Get("inputs"), f.Root.Get("mcp", "inputs")))
 		// VS Code falls back to SSE.
 		if e.Node.Get("type").Says("http") {
 			e.Node.Get("type").Text = "auto"
@@ -96,8 +99,30 @@ func (e *Entry) common() {
 			kind.Text = "ws"
 		}
 	}
+	e.splitCommand()
 	e.timeout("timeout", "callTimeout", "ms")
 	e.Node.Respell(func(text string) string { return strings.ReplaceAll(text, "${env:", "${") })
+}
+
+// splitCommand takes a plain command line, such as "npx -y notes", in "command", as Cursor does. A path with spaces stays whole.
+func (e *Entry) splitCommand() {
+	command := e.Node.Get("command")
+	if !command.Is(tree.String) || !commandLine.MatchString(command.Text) {
+		return
+	}
+	if _, err := exec.LookPath(command.Text); err == nil {
+		return
+	}
+	words, args := strings.Fields(command.Text), e.Node.Take("args")
+	command.Text = words[0]
+	for _, word := range words[1:] {
+		e.extend("args", command.New(tree.String, word))
+	}
+	if args.Is(tree.List) {
+		e.extend("args", args.Items...)
+	} else {
+		e.Node.Set("args", args)
+	}
 }
 
 func (e *Entry) codex() {

@@ -1,0 +1,70 @@
+package config_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/toolsift/toolsift/router/config"
+)
+
+func TestWatch(t *testing.T) {
+	home := scratchHome(t)
+	path := config.DefaultPath()
+	entry := func(value string) string {
+		return `{"mcpServers": {"s": {"command": "a", "envFile": "~/a.env", "args": ["` + value + `"]}}}`
+	}
+	write(t, filepath.Join(home, "a.env"), "A=1")
+	synctest.Test(t, func(t *testing.T) {
+		cfg, err := config.Load("")
+		must(t, err)
+		write(t, path, entry("early"))
+		ctx, stop := context.WithCancel(t.Context())
+		heard := make(chan string, 100)
+		var watcher sync.WaitGroup
+		defer watcher.Wait()
+		defer stop()
+		watcher.Go(func() {
+			config.Watch(ctx, cfg, func(next *config.Config, err error) {
+				if err != nil {
+					heard <- "error: " + err.Error()
+				} else {
+					heard <- fmt.Sprint(next.Servers[0].Args, next.Servers[0].Env)
+				}
+			})
+		})
+		for _, step := range []struct {
+			name, want string
+			edit       func()
+		}{
+			{"made between Load and Watch", "[early] map[A:1]", func() {}},
+			{"written in place", "[in place]", func() { write(t, path, entry("in place")) }},
+			{"saved by renaming", "[renamed]", func() { must(t, os.Rename(write(t, path+"~", entry("renamed")), path)) }},
+			{"only a comment", "", func() { write(t, path, entry("renamed")+"// note") }},
+			{"its env file", "[renamed] map[A:22]", func() { write(t, filepath.Join(home, "a.env"), "A=22") }},
+			{"cut short", "not valid JSON", func() { write(t, path, `{"mcpServers": {`) }},
+			{"emptied", "is empty", func() { write(t, path, "") }},
+			{"a running server spoilt", `"s" is skipped`, func() { write(t, path, `{"mcpServers": {"s": {"comand": "a"}}}`) }},
+			{"removed", "cannot read the config", func() { must(t, os.Remove(path)) }},
+			{"mended through a link", "[renamed]", func() { must(t, os.Symlink(write(t, filepath.Join(home, "real"), entry("renamed")), path)) }},
+			{"the link's target", "[linked]", func() { write(t, filepath.Join(home, "real"), entry("linked")) }},
+		} {
+			step.edit()
+			time.Sleep(time.Second) // on the test's own clock
+			synctest.Wait()
+			var got []string
+			for len(heard) > 0 {
+				got = append(got, <-heard)
+			}
+			if len(got) != min(len(step.want), 1) || !strings.Contains(strings.Join(got, ""), step.want) {
+				t.Errorf("%s: heard %q, want %q", step.name, got, step.want)
+			}
+		}
+	})
+}
