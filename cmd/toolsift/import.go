@@ -14,7 +14,7 @@ import (
 	"github.com/toolsift/toolsift/cmd/toolsift/internal/importer"
 )
 
-func importCommand() *cobra.Command {
+func newImportCommand() *cobra.Command {
 	var o importer.Options
 	var undo, asJSON bool
 	cmd := &cobra.Command{

@@ -1,0 +1,246 @@
+package importer
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/toolsift/toolsift/router/config"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// scratchHome makes a home folder with files, and works in its folder "shop".
+func scratchHome(t *testing.T, files map[string]string) string {
+	t.Helper()
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	t.Setenv("HOME", home)
+	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "HERMES_HOME"} {
+		t.Setenv(name, "")
+	}
+	for path, text := range files {
+		write(t, filepath.Join(home, path), strings.ReplaceAll(text, "/home/dev", home))
+	}
+	must(t, os.MkdirAll(filepath.Join(home, "shop"), 0o700))
+	t.Chdir(filepath.Join(home, "shop"))
+	return home
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	must(t, os.WriteFile(path, []byte(text), 0o644))
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return string(data)
+}
+
+func run(t *testing.T, o Options) (*Report, *config.Config) {
+	t.Helper()
+	report, err := Run(o)
+	must(t, err)
+	cfg, err := config.Load("")
+	must(t, err)
+	return report, cfg
+}
+
+func names(cfg *config.Config) string {
+	var list []string
+	for _, server := range cfg.Servers {
+		list = append(list, server.Name)
+	}
+	return strings.Join(list, " ")
+}
+
+func TestAnImportedServerIsTheSameServer(t *testing.T) {
+	samples, err := filepath.Abs("../../../../router/config/testdata/hosts")
+	must(t, err)
+	t.Setenv("API_TOKEN", "fake-token")
+	for sample, place := range map[string]string{
+		"claude-desktop.json": ".config/Claude/claude_desktop_config.json", "claude-code.mcp.json": "shop/.mcp.json",
+		"cursor.mcp.json": ".cursor/mcp.json", "vscode.mcp.jsonc": "shop/.vscode/mcp.json", "kiro.mcp.json": ".kiro/settings/mcp.json",
+		"windsurf.mcp_config.json": ".codeium/windsurf/mcp_config.json", "gemini.settings.json": "shop/.gemini/settings.json",
+		"zed.settings.jsonc": ".config/zed/settings.json", "codex.config.toml": ".codex/config.toml",
+		"hermes.config.yaml": ".hermes/config.yaml", "opencode.jsonc": ".config/opencode/opencode.jsonc",
+	} {
+		t.Run(sample, func(t *testing.T) {
+			home := scratchHome(t, map[string]string{place: read(t, filepath.Join(samples, sample)), "shop/sample.env": "A=1"})
+			path := filepath.Join(home, place)
+			original := read(t, path)
+			direct, err := config.Load(path)
+			must(t, err)
+
+			report, _ := run(t, Options{Project: true, Apply: true})
+			merged, applied := read(t, config.DefaultPath()), read(t, path)
+			if report.Failed() || strings.Contains(merged+applied, "fake-token") {
+				t.Fatalf("it failed, or expanded a secret: %+v\n%s", report.Files[0], merged)
+			}
+			if host, err := config.ReadHostFile(path); err != nil || slices.ContainsFunc(host.Entries, func(e config.HostEntry) bool { return e.JSON != nil && e.Name != "toolsift" }) {
+				t.Errorf("the host still has servers (%v):\n%s", err, applied)
+			}
+			if strings.HasPrefix(place, "shop/") {
+				t.Chdir(home)
+			}
+			imported, err := config.Load("")
+			if must(t, err); !reflect.DeepEqual(imported.Servers, direct.Servers) {
+				t.Errorf("\n got %+v\nwant %+v", imported.Servers, direct.Servers)
+			}
+
+			_, err = Undo(nil)
+			if must(t, err); read(t, path) != original {
+				t.Errorf("undo gave\n%s", read(t, path))
+			}
+			if run(t, Options{Files: []string{path}, Apply: true}); read(t, config.DefaultPath()) != merged || read(t, path) != applied {
+				t.Errorf("a second import gave\n%s\n%s", read(t, config.DefaultPath()), read(t, path))
+			}
+		})
+	}
+}
+
+func TestMerging(t *testing.T) {
+	scratchHome(t, map[string]string{
+		".config/toolsift/config.json": "{\n  // mine\n  \"mcpServers\": {\"mine\": {\"command\": \"m\"}},\n  \"policy\": {\"deny\": [\"x\"]}\n}\n",
+		".cursor/mcp.json": `{"mcpServers": {"db": {"command": "d", "env": {"K": "${env:K}"}, "allowTools": ["list_*", "get"]},
+			"notes": {"command": "n"}, "notes-ro": {"command": "n", "allowTools": ["get"]}, "t": {"command": "toolsift", "args": ["stdio"]}}}`,
+		".kiro/settings/mcp.json": `{"mcpServers": {"data": {"command": "d", "args": [], "env": {"K": "${K}"}, "allowTools": ["list_a", "put"], "disabledTools": ["drop"]},
+			"notes": {"command": "other"}, "m": {"command": "m", "autoApprove": ["*"], "disabledTools": ["wipe"]}}}`,
+	})
+	for range 2 {
+		_, cfg := run(t, Options{})
+		if got := names(cfg); got != "db mine notes notes-kiro notes-ro" {
+			t.Fatalf("got %s", got)
+		}
+		db, mine, notes := cfg.Servers[0], cfg.Servers[1], cfg.Servers[2]
+		if got := [][]string{db.AllowTools, db.DenyTools, mine.DenyTools, mine.AutoApprove, notes.AllowTools, cfg.Policy.Deny}; !reflect.DeepEqual(got, [][]string{{"list_a"}, {"drop"}, {"wipe"}, nil, nil, {"x"}}) {
+			t.Errorf("got %q", got)
+		}
+	}
+	if info, _ := os.Stat(config.DefaultPath()); info.Mode().Perm() != 0o600 || !strings.Contains(read(t, config.DefaultPath()), "// mine") {
+		t.Errorf("the config is %v:\n%s", info.Mode(), read(t, config.DefaultPath()))
+	}
+}
+
+func TestProjectsServersMoveOnlyWhenAsked(t *testing.T) {
+	home := scratchHome(t, map[string]string{
+		"shop/.mcp.json": `{"mcpServers": {"team": {"command": "t"}}}`,
+		".claude.json": `{"mcpServers": {"user": {"command": "u"}, "partly": {"command": "p"}}, "projects": {
+			"/home/dev/shop": {"mcpServers": {"local": {"command": "l"}}},
+			"/home/dev/other": {"mcpServers": {"other": {"command": "o"}}, "disabledMcpServers": ["partly"]}}}`,
+	})
+	if report, cfg := run(t, Options{}); names(cfg) != "user" || !strings.Contains(report.Notes[0], "--project") {
+		t.Errorf("got %s, %q", names(cfg), report.Notes)
+	}
+	if _, cfg := run(t, Options{Project: true, Apply: true}); names(cfg) != "local team user" || cfg.Servers[0].Cwd != filepath.Join(home, "shop") {
+		t.Errorf("got %+v", cfg.Servers)
+	}
+	if left := read(t, filepath.Join(home, ".claude.json")); !strings.Contains(left, `"command": "o"`) || !strings.Contains(left, `"command": "p"`) || strings.Contains(left, `"local"`) {
+		t.Errorf("got %s", left)
+	}
+}
+
+func TestAnExistingEntryKeepsItsFlagsAndItsToken(t *testing.T) {
+	home := scratchHome(t, map[string]string{".cursor/mcp.json": `{"mcpServers": {"a": {"command": "a", "args": ["${env:KEY}"]},
+		"sift": {"command": "toolsift", "args": ["stdio", "--relay", "http://h"], "env": {"TOOLSIFT_TOKEN": "hunter2"}}}}`})
+	report, _ := run(t, Options{Apply: true})
+	text := strings.Join(strings.Fields(read(t, filepath.Join(home, ".cursor/mcp.json"))), "")
+	for _, want := range []string{`{"mcpServers":{"sift":{"command":"/`, `["stdio","--relay","http://h"]`, `"hunter2"`, `"TOOLSIFT_VAR_KEY":"${env:KEY}"`} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%s lacks %s", text, want)
+		}
+	}
+	if strings.Contains(report.Files[0].Entry, "hunter2") {
+		t.Errorf("the token is printed: %s", report.Files[0].Entry)
+	}
+}
+
+func TestUndoKeepsLaterChanges(t *testing.T) {
+	files := map[string]string{
+		".cursor/mcp.json":    `{"mcpServers": {"a": {"command": "a"}}, "theme": "light"}`,
+		".codex/config.toml":  "theme = \"light\"\n[mcp_servers.b]\ncommand = \"b\"\ntool_timeout_sec = 1.5\n[mcp_servers.b.env]\nK = \"v\"\n",
+		".hermes/config.yaml": "theme: light\nmcp_servers:\n  c:\n    command: c\n    args: [x]\n    timeout: 9\n",
+	}
+	home := scratchHome(t, files)
+	before := map[string][]config.Server{}
+	for path := range files {
+		cfg, err := config.Load(filepath.Join(home, path))
+		must(t, err)
+		before[cfg.Path] = cfg.Servers
+	}
+	run(t, Options{Apply: true})
+	for path := range before {
+		write(t, path, strings.Replace(read(t, path), "light", "dark", 1))
+	}
+	outcomes, err := Undo(nil)
+	if must(t, err); len(outcomes) != len(files) {
+		t.Fatalf("got %+v", outcomes)
+	}
+	for _, outcome := range outcomes {
+		cfg, err := config.Load(outcome.Path)
+		must(t, err)
+		if text := read(t, outcome.Path); outcome.Exact || !reflect.DeepEqual(cfg.Servers, before[outcome.Path]) ||
+			!strings.Contains(text, "dark") || !strings.Contains(read(t, outcome.Backup), "light") {
+			t.Errorf("%+v:\n%s", outcome, text)
+		}
+	}
+	if again, _ := Undo(nil); len(again) != 0 {
+		t.Errorf("a second undo did %+v", again)
+	}
+}
+
+func TestFaultsLoseNothing(t *testing.T) {
+	const kiro = `{"mcpServers": {"a": {"command": "a"}}}`
+	home := scratchHome(t, map[string]string{".cursor/mcp.json": `{"mcpServers": `, ".kiro/settings/mcp.json": kiro, "dotfiles/gemini.json": `{"mcpServers": {"b": {"command": "b"}}}`})
+	must(t, os.Chmod(filepath.Join(home, ".kiro/settings/mcp.json"), 0o444))
+	must(t, os.Mkdir(filepath.Join(home, ".gemini"), 0o700))
+	must(t, os.Symlink("../dotfiles/gemini.json", filepath.Join(home, ".gemini/settings.json")))
+
+	if _, cfg := run(t, Options{Apply: true, DryRun: true}); cfg.Path != "" || strings.Contains(read(t, filepath.Join(home, "dotfiles/gemini.json")), "toolsift") {
+		t.Error("a dry run wrote")
+	}
+	report, cfg := run(t, Options{Apply: true})
+	if !strings.Contains(report.Files[0].Error, "mcp.json:1: not valid JSON") || !strings.Contains(report.Files[1].Error, "read-only") || names(cfg) != "a b" {
+		t.Errorf("got %+v, %+v, %s", report.Files[0], report.Files[1], names(cfg))
+	}
+	if read(t, filepath.Join(home, ".kiro/settings/mcp.json")) != kiro || !strings.Contains(read(t, filepath.Join(home, "dotfiles/gemini.json")), "toolsift") {
+		t.Error("the read-only file was edited, or the linked one was not")
+	}
+	write(t, config.DefaultPath(), `{"polcy": {}}`)
+	if _, err := Run(Options{}); err == nil || read(t, config.DefaultPath()) != `{"polcy": {}}` {
+		t.Errorf("a broken config gave %v", err)
+	}
+}
+
+func TestEachSystemsPlaces(t *testing.T) {
+	home := scratchHome(t, map[string]string{"AppData/Local/Packages/Claude_x/marker": ""})
+	for goos, want := range map[string][]string{
+		"linux":   {".config/Claude/claude_desktop_config.json", ".config/Code/User/mcp.json", ".config/zed/settings.json"},
+		"darwin":  {"Library/Application Support/Claude/claude_desktop_config.json", "Library/Application Support/Code/User/mcp.json", ".config/zed/settings.json"},
+		"windows": {"AppData/Local/Packages/Claude_x/LocalCache/Roaming/Claude/claude_desktop_config.json", "AppData/Roaming/Code/User/mcp.json", "AppData/Roaming/Zed/settings.json"},
+	} {
+		found := userFiles(goos, home, func(string) string { return "" })
+		for _, path := range want {
+			if !slices.Contains(found, filepath.Join(home, path)) {
+				t.Errorf("%s: %s is not looked at", goos, path)
+			}
+		}
+		for _, path := range slices.Concat(found, projectFiles(filepath.Join(home, "shop"))) {
+			write(t, path, "")
+			if file, err := config.ReadHostFile(path); err != nil || file.Host == "" {
+				t.Errorf("%s: the reader knows no host at %s (%v)", goos, path, err)
+			}
+		}
+	}
+}
