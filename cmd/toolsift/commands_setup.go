@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func setupCommands() []*cobra.Command { return []*cobra.Command{importCommand()} }
+func setupCommands() []*cobra.Command {
+	return []*cobra.Command{newImportCommand(), newDoctorCommand()}
+}
