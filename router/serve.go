@@ -17,6 +17,9 @@ import (
 // Handler serves /mcp, /ws, /healthz, /readyz and /metrics, and Options.Pages
 // on every other route. It checks tokens, hosts and origins itself.
 func (r *Router) Handler() http.Handler {
+	if r.store.Self().AdminTokenHash == "" {
+		r.announce("serve", "")
+	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/mcp", r.faces.ServeMCP)
 	mux.HandleFunc("/ws", r.faces.ServeWebSocket)
@@ -43,6 +46,18 @@ func (r *Router) serveReadiness(w http.ResponseWriter, req *http.Request) {
 // Serve serves Handler until ctx ends, and then lets running calls finish. For
 // HTTPS, pass a listener from crypto/tls and set Options.PublicURL.
 func (r *Router) Serve(ctx context.Context, listener net.Listener) error {
+	if r.options.Pages != nil {
+		defer r.admin.StartIndex()()
+	}
+	return r.serve(ctx, listener, "serve", r.Handler())
+}
+
+// ServePages is Serve for Options.Pages alone. It takes no clients, and leaves the full-text index to a process that does.
+func (r *Router) ServePages(ctx context.Context, listener net.Listener) error {
+	return r.serve(ctx, listener, "dashboard", r.faces.Guard(r.public, r.pages()))
+}
+
+func (r *Router) serve(ctx context.Context, listener net.Listener, kind string, handler http.Handler) error {
 	address := localURL(listener)
 	if r.public != nil {
 		address = r.public.String()
@@ -50,9 +65,9 @@ func (r *Router) Serve(ctx context.Context, listener net.Listener) error {
 	r.mu.Lock()
 	r.address = address
 	r.mu.Unlock()
-	r.announce("serve", address)
+	r.announce(kind, address)
 
-	server := r.newServer(r.Handler())
+	server := r.newServer(handler)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

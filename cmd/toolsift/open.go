@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolsift/toolsift/router"
 	"github.com/toolsift/toolsift/router/config"
+	"github.com/toolsift/toolsift/web/dashboard"
 )
 
 // storeFlags say where the tokens and the record are.
@@ -63,7 +64,7 @@ func (f *relayFlags) options(log *slog.Logger) (router.Options, error) {
 	cfg, err = f.prepare(log, cfg)
 	return router.Options{
 		Config: cfg, DataDir: f.dataDir, Store: f.address(),
-		Logger: log, Version: version,
+		Pages: dashboard.New, Logger: log, Version: version,
 	}, err
 }
 
