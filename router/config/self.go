@@ -2,7 +2,9 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -50,4 +52,15 @@ func relayFlags(words []string) ([]string, bool) {
 		}
 	}
 	return nil, false
+}
+
+// CheckAncestors fails if a toolsift on the same config has started this process. That happens
+// through a wrapper script, which Load cannot see into, and would repeat without end.
+func (c *Config) CheckAncestors() error {
+	for _, path := range filepath.SplitList(os.Getenv("TOOLSIFT_PARENT_CONFIGS")) {
+		if sameFile(path, c.Path) {
+			return fmt.Errorf("toolsift was started by itself on %s, and starts no second copy; remove the entry that does so", c.Path)
+		}
+	}
+	return nil
 }
