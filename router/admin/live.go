@@ -16,6 +16,7 @@ type live struct {
 	// caller makes the operator's own calls.
 	caller *relay.Caller
 	index  atomic.Pointer[fulltext.Index]
+	grades grades
 }
 
 // Attach is for package router. Others get a relay's Admin from Router.Admin.

@@ -3,7 +3,6 @@ package dashboard
 import (
 	"encoding/json"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,29 +10,24 @@ import (
 	"github.com/toolsift/toolsift/router/admin"
 )
 
-const toolsPerPage = 100
-
 type listing struct {
-	query   url.Values
+	pager
+	tools   []admin.Tool
+	grades  map[string]admin.ServerGrade
 	servers []string
-	// tools is one page of the total, from place start.
-	tools        []admin.Tool
-	start, total int
 	// tag changes with the catalog, which tells the module to load it again.
 	tag string
 }
 
 // catalog lists the tools. Its search is static/catalog.js, with the module or with searchJSON.
 func (s *site) catalog(r *http.Request) (page, error) {
-	l := listing{query: r.URL.Query(), servers: s.admin.ServerNames(), tools: s.admin.Engine().Entries()}
-	if server := l.query.Get("server"); server != "" {
-		l.tools = slices.DeleteFunc(slices.Clone(l.tools), func(tool admin.Tool) bool { return tool.Server != server })
-	}
+	l := listing{servers: s.admin.ServerNames(), grades: s.admin.LatestGrades()}
 	_, l.tag = s.admin.CatalogJSON()
-	l.total = len(l.tools)
-	from, _ := strconv.Atoi(l.query.Get("from"))
-	l.start = min(max(from, 0), max(l.total-1, 0))
-	l.tools = first(l.tools[l.start:], toolsPerPage)
+	tools := s.admin.Engine().Entries()
+	if server := r.FormValue("server"); server != "" {
+		tools = slices.DeleteFunc(slices.Clone(tools), func(tool admin.Tool) bool { return tool.Server != server })
+	}
+	l.tools, l.pager = paginate(r.URL, tools)
 	return page{title: "Catalog", section: "/catalog", body: catalogBody(l), refresh: leisured}, nil
 }
 

@@ -12,11 +12,12 @@ import (
 // stderrBytes is how much of each server's stderr the list shows.
 const stderrBytes = 4 << 10
 
-func (s *site) servers(*http.Request) (page, error) {
+func (s *site) servers(r *http.Request) (page, error) {
 	servers := s.admin.Servers()
 	down := slices.DeleteFunc(slices.Clone(servers), func(server admin.Server) bool { return server.State != "down" })
 	rest := slices.DeleteFunc(servers, func(server admin.Server) bool { return server.State == "down" })
-	body := serversBody(append(down, rest...), s.admin.ConfigProblems(), s.admin.Process())
+	servers, pages := paginate(r.URL, append(down, rest...))
+	body := serversBody(servers, pages, s.admin.LatestGrades(), s.admin.ConfigProblems(), s.admin.Process())
 	return page{title: "Servers", section: "/servers", body: body, refresh: time.Second / 2}, nil
 }
 

@@ -18,6 +18,7 @@ const shownResultBytes = 256 << 10
 type trial struct {
 	tool    admin.Tool
 	rulings []admin.Ruling
+	grade   admin.ToolGrade
 	fields  []toolform.Field
 	form    url.Values
 
@@ -32,7 +33,7 @@ func (s *site) findTool(r *http.Request) (trial, error) {
 	if err != nil {
 		return trial{}, problem{http.StatusNotFound, "No such tool", format.Sentence(strings.TrimPrefix(err.Error(), admin.ErrNotFound.Error()+": "))}
 	}
-	return trial{tool: tool, rulings: rulings, fields: toolform.Fields(tool.Tool.Input()), form: r.PostForm}, nil
+	return trial{tool: tool, rulings: rulings, grade: gradeOf(s.admin.LatestGrades(), tool), fields: toolform.Fields(tool.Tool.Input()), form: r.PostForm}, nil
 }
 
 func (t trial) page() page {

@@ -47,7 +47,9 @@ document.addEventListener("keydown", (event) => {
 // A menu applies at once when picked with a pointer. Arrow keys change it at every step, so they wait for Enter.
 const filters = document.querySelector(".filters");
 let pointing = false;
-filters?.addEventListener("pointerdown", () => { pointing = true; });
+filters?.addEventListener("pointerdown", () => {
+  pointing = true;
+});
 filters?.addEventListener("keydown", ({ key }) => {
   pointing = false;
   if (key === "Enter") filters.requestSubmit();

@@ -4,9 +4,8 @@ import { createToolSearch } from "/sdk/browser.js";
 
 const catalog = await fetch("/catalog.json");
 if (!catalog.ok) throw new Error(`the catalog could not be fetched: HTTP ${catalog.status}`);
-const sift = await createToolSearch({ catalog: new Uint8Array(await catalog.arrayBuffer()) });
+const sift = await createToolSearch({ snapshot: new Uint8Array(await catalog.arrayBuffer()) });
 await sift.ready;
-sift.search("build the index");
 
 addEventListener("message", ({ data: { turn, q, server } }) => {
   const started = performance.now();

@@ -40,7 +40,9 @@ function show({ turn, result = { hits: [], text: "" }, error }, where) {
   element("results").hidden = false;
   element("searched").textContent = `${result.hits.length} found ${where}`;
   element("advice").hidden = !error && result.confident;
-  element("advice").textContent = visible(error ?? "Nothing fits well. If a tool should, add these words to its toolSearch.keywords.");
+  element("advice").textContent = visible(
+    error ?? "Nothing fits well. If a tool should, add these words to its toolSearch.keywords.",
+  );
   element("hits").replaceChildren(...result.hits.map(renderHit));
   element("answer").textContent = visible(result.text);
 }
@@ -78,7 +80,9 @@ form.addEventListener("submit", (event) => {
   element("hits").querySelector("a")?.focus();
 });
 form.elements.q.addEventListener("input", search);
-form.elements.q.addEventListener("change", () => history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`));
+form.elements.q.addEventListener("change", () =>
+  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`),
+);
 form.elements.server.addEventListener("change", () => {
   if (!form.elements.q.value.trim()) return form.submit();
   history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
