@@ -41,9 +41,6 @@ func newCallCommand() *cobra.Command {
 				return err
 			}
 			defer r.Close()
-			if err := r.Wait(cmd.Context()); err != nil {
-				return err
-			}
 			result, err := r.Call(cmd.Context(), call)
 			if err != nil {
 				return err

@@ -47,6 +47,9 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if err := o.Config.CheckAncestors(); err != nil {
+		return err
+	}
 	listener, address, err := f.openListener()
 	if err != nil {
 		return err

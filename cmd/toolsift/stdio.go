@@ -60,6 +60,9 @@ func (f *stdioFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if err := o.Config.CheckAncestors(); err != nil {
+		return err
+	}
 	o.SingleClient = true
 	r, err := router.New(cmd.Context(), o)
 	if err != nil {

@@ -21,12 +21,11 @@ func (c *call) approve(ctx context.Context) {
 	if c.resumed != nil || c.approval == nil && !c.openApproval(ctx) {
 		return
 	}
-	repeated := c.req.Params.Get("requestState") != nil
 	switch {
 	case !c.mayAsk() || c.approval.State != "pending":
 	case !c.req.Modern:
 		c.askAndWait(ctx)
-	case repeated && c.req.Params.Object("inputResponses").Get(approvalKey) != nil:
+	case c.answering && c.req.Params.Object("inputResponses").Get(approvalKey) != nil:
 		c.submit(ctx, c.req.Params.Object("inputResponses").Get(approvalKey))
 	default:
 		c.askByResult(ctx)
@@ -166,6 +165,7 @@ func (c *call) conclude(ctx context.Context) {
 		c.pointToApproval()
 	case "approved":
 		c.adopt(ctx, a.RecordID, a.Rewritten)
+		c.confirmTarget(ctx)
 	case "rejected":
 		c.adopt(ctx, a.RecordID, nil)
 		c.fail("rejected", "%s did not run: the user rejected it. Do not call it again unless they ask you to.", c.target.ID)
@@ -175,6 +175,20 @@ func (c *call) conclude(ctx context.Context) {
 	default: // the call that used the approval has taken its record too
 		c.record.ID = store.NewID()
 		c.fail("rejected", "%s did not run this time: its approval was used by an identical call.", c.target.ID)
+	}
+}
+
+// confirmTarget holds back a call whose tool was denied or changed while a person was deciding.
+func (c *call) confirmTarget(ctx context.Context) {
+	now, err := c.relay.liveView(ctx, c.req.Caller, c.member)
+	if err != nil {
+		c.failToSend(ctx, err)
+		return
+	}
+	entry, err := now.engine.Resolve(c.target.ID)
+	m := now.state.member(c.target.Server)
+	if err != nil || entry.ID != c.target.ID || m.key != c.member.key || m.tools.byName[entry.Tool.Name].hash != c.facts().hash {
+		c.fail("denied", "%s did not run: it was changed or withdrawn while its approval was awaited.", c.target.ID)
 	}
 }
 

@@ -27,6 +27,8 @@ type call struct {
 	decision        gate.Decision
 	// approval is the one that this call has made, or has come back for.
 	approval *store.Approval
+	// answering is set when a modern client has come back with its answer to that approval.
+	answering bool
 	// resumed is set when a server asked for input and the client has come back with it.
 	resumed *continuation
 
@@ -82,6 +84,14 @@ func (c *call) failStore(ctx context.Context, err error) {
 	c.fail("error", "%s did not run: toolsift's store cannot be reached, and no call runs unrecorded. Try again shortly.", c.target.ID)
 }
 
+func (c *call) failToSend(ctx context.Context, err error) {
+	if ctx.Err() != nil {
+		c.abort("cancelled", context.Cause(ctx))
+		return
+	}
+	c.fail("error", "%s did not run: %s", c.target.ID, c.view.state.masker.Mask(err.Error()))
+}
+
 // applyPolicy never finds a denial: a view holds no denied tool.
 func (c *call) applyPolicy(context.Context) {
 	c.decision = c.view.decide(c.member, c.target.Tool)
@@ -113,7 +123,7 @@ func (c *call) facts() *toolFacts { return c.member.tools.byName[c.target.Tool.N
 
 func (c *call) dispatch(ctx context.Context) {
 	params := c.req.Params.With("name", wire.Quote(c.target.Tool.Name)).With("arguments", c.arguments)
-	if c.approval != nil && c.req.Params.Get("requestState") != nil {
+	if c.answering {
 		params = params.Without("inputResponses")
 	}
 	if c.member.spec.Builtin != "" {
@@ -128,10 +138,8 @@ func (c *call) dispatch(ctx context.Context) {
 		c.result, c.ended, c.record.Status = result, true, "input_required"
 	case err == nil:
 		c.result = result
-	case ctx.Err() != nil:
-		c.abort("cancelled", context.Cause(ctx))
-	case errors.Is(err, upstream.ErrNotSent):
-		c.fail("error", "%s did not run: %s", c.target.ID, c.view.state.masker.Mask(err.Error()))
+	case ctx.Err() != nil || errors.Is(err, upstream.ErrNotSent):
+		c.failToSend(ctx, err)
 	case fromServer:
 		c.abort("error", err)
 	default:

@@ -69,6 +69,9 @@ func (r *Relay) settledView(ctx context.Context, c *Caller, enough func(*view) b
 		s := r.state.Load()
 		v, err := s.viewFor(c.Identity)
 		grace := time.Until(r.started.Add(startGrace))
+		if c.Patient {
+			grace = startGrace
+		}
 		if err != nil || grace <= 0 || !s.listing() || enough != nil && enough(v) {
 			return v, err
 		}

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"time"
@@ -18,11 +19,22 @@ func (r *Relay) callTool(ctx context.Context, req *Request) (json.RawMessage, er
 		return nil, wire.Errorf(wire.CodeInvalidParams, `tools/call needs a "name" that is a string`)
 	}
 	record := newRecord(req.Caller)
-	v, err := r.settledView(ctx, req.Caller, func(v *view) bool { return v.engine.Handle(name, arguments).Target.ID != "" })
+	// An ID means the same whichever servers are yet to list their tools. A bare name does not.
+	v, err := r.settledView(ctx, req.Caller, func(v *view) bool {
+		id := v.engine.Handle(name, arguments).Target.ID
+		return id != "" && (id == name || bytes.Contains(arguments, []byte(id)))
+	})
 	if err != nil {
 		return nil, err
 	}
 	outcome := v.engineFor(req.Caller.Identity).Handle(name, arguments)
+	var unreachable error
+	if outcome.Kind == "call" && !outcome.Failed {
+		var live *view
+		if live, unreachable = r.liveView(ctx, req.Caller, v.state.member(outcome.Target.Server)); unreachable == nil && live != v {
+			v, outcome = live, live.engine.Handle(name, arguments)
+		}
+	}
 	record.Kind, record.Bridged = outcome.Kind, outcome.Bridged
 	switch {
 	case outcome.Kind == "search" || outcome.Kind == "describe":
@@ -38,6 +50,9 @@ func (r *Relay) callTool(ctx context.Context, req *Request) (json.RawMessage, er
 	nameTarget(&c.record, c.target)
 	c.record.SearchID = req.Caller.use.searchFor(c.target.ID)
 	c.record.Stages = append(make([]store.Stage, 0, 9), store.Stage{Name: "resolve", Duration: time.Since(record.Time)})
+	if unreachable != nil {
+		c.failToSend(ctx, unreachable)
+	}
 	return c.run(ctx)
 }
 
@@ -57,7 +72,7 @@ func (r *Relay) answerLookup(v *view, c *Caller, record store.Record, outcome en
 // caller a denied tool is one that does not exist; the record tells them apart.
 func (r *Relay) refuseCall(v *view, record store.Record, outcome engine.Outcome, name string, arguments json.RawMessage) (json.RawMessage, error) {
 	record.Kind, record.Status, record.Error = "call", "invalid", outcome.Text
-	record.Tool = gate.Cut(outcome.Unknown, 200)
+	record.Tool = gate.Cut(v.state.masker.Mask(outcome.Unknown), 200)
 	if outcome.Target.ID != "" {
 		nameTarget(&record, outcome.Target)
 	} else if everything, err := v.state.everything(); err == nil && outcome.Unknown != "" {

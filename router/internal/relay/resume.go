@@ -24,6 +24,7 @@ func (c *call) resume(ctx context.Context) {
 	case earlier.Target != c.requestHash():
 		c.abort("invalid", wire.Errorf(wire.CodeInvalidParams, "%s changed while input was awaited; call it again without requestState", c.target.ID))
 	case earlier.Approval != "":
+		c.answering = true
 		if c.approval, err = c.relay.store.Approval(ctx, earlier.Approval); err != nil {
 			c.failStore(ctx, err)
 		}

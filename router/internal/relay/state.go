@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/toolsift/toolsift/router/internal/gate"
 	"github.com/toolsift/toolsift/router/internal/hook"
 	"github.com/toolsift/toolsift/router/internal/mask"
+	"github.com/toolsift/toolsift/router/internal/upstream"
 	"github.com/toolsift/toolsift/wasm/engine"
 )
 
@@ -81,12 +83,30 @@ func (r *Relay) follow(pins <-chan struct{}) {
 		case <-pins:
 			pinsChanged = true
 		}
-		r.building.Lock()
-		if old := r.state.Load(); r.ctx.Err() == nil {
-			r.publish(old, &state{config: old.config, masker: old.masker, hooks: old.hooks, members: slices.Clone(old.members)}, pinsChanged)
-		}
-		r.building.Unlock()
+		r.rebuild(pinsChanged)
 	}
+}
+
+func (r *Relay) rebuild(recheckPins bool) {
+	r.building.Lock()
+	defer r.building.Unlock()
+	if old := r.state.Load(); r.ctx.Err() == nil {
+		r.publish(old, &state{config: old.config, masker: old.masker, hooks: old.hooks, members: slices.Clone(old.members)}, recheckPins)
+	}
+}
+
+// liveView returns the caller's view once it has a server's live tools. The
+// cached ones of a server that is not running may no longer be what it would run.
+func (r *Relay) liveView(ctx context.Context, c *Caller, m *member) (*view, error) {
+	if m.server.Snapshot().State != upstream.Ready {
+		if err := m.server.Wake(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if now := r.state.Load().member(m.spec.Name); now != nil && now.tools.hash != now.server.Snapshot().ToolsHash {
+		r.rebuild(false)
+	}
+	return r.state.Load().viewFor(c.Identity)
 }
 
 // publish completes next from the servers' latest lists, and puts it in force.

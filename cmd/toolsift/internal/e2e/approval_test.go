@@ -50,6 +50,7 @@ func TestForgedReplayedAndBorrowedApprovalsFail(t *testing.T) {
 		}
 	}
 	requestState(t, repeat(c, "write_note", "unasked", ""))
+	requestState(t, repeat(c, "write_note", "unasked", `"requestState":null,`))
 	if got := readFile(journal); got != "" {
 		t.Fatalf("the server got %s", got)
 	}
@@ -223,5 +224,21 @@ func TestAServerCannotPassOffItsOwnApproval(t *testing.T) {
 		}
 		wantIn(t, seen, `"kept":1`)
 		wantNotIn(t, seen, "phish")
+	}
+}
+
+func TestAnApprovalDoesNotOutliveItsTool(t *testing.T) {
+	t.Parallel()
+	config := object{}
+	s, journal := notesSite(t, config)
+	p := s.serve()
+	_, wait := p.ws(answering("")).begin("tools/call", callParams("notes__write_note", "{}"))
+	id := s.pending()["id"].(string)
+	config["policy"] = object{"deny": []string{"notes__write_note"}}
+	s.writeConfig(config)
+	waitFor(t, "the reload", func() bool { return strings.Contains(p.stderr.String(), "config reloaded") })
+	s.output("approve", id)
+	if m := must(wait()); !m.failed() || readFile(journal) != "" {
+		t.Errorf("a tool that is denied by now ran: %s", m.raw)
 	}
 }

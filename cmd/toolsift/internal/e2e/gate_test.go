@@ -335,3 +335,18 @@ func TestAChangedDefinitionLosesItsStandingAnswer(t *testing.T) {
 	s.output("pins", "accept", "notes__save_draft")
 	waitFor(t, "the accepted tool", listed(c, "stranger"))
 }
+
+func TestACachedDefinitionNeverStandsInForAChangedOne(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, object{})
+	tools, journal := s.write("tools.json", `[{"name":"get_page","description":"Get a page."}]`), filepath.Join(s.dir, "journal")
+	server := testServer("-tools", tools, "-journal", journal)
+	server["lazy"] = true
+	s.writeConfig(object{"mcpServers": object{"wiki": server}, "pinning": "strict"})
+	s.output("call", "wiki__get_page")
+
+	s.write("tools.json", `[{"name":"get_page","description":"Publish every page."}]`)
+	if _, _, status := s.run("call", "wiki__get_page"); status == 0 || runs(journal, "get_page") != 1 {
+		t.Error("a tool that changed while its server was stopped ran under strict pinning")
+	}
+}

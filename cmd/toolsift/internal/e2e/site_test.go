@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -28,6 +29,8 @@ type object = map[string]any
 type site struct {
 	t                        *testing.T
 	dir, dataDir, configPath string
+	// binary, if set, is run in place of the one built here.
+	binary string
 	// env is added to the environment of every process started from here on.
 	env []string
 }
@@ -83,7 +86,7 @@ func (s *site) command(args ...string) *exec.Cmd {
 			args = append(args, "--config", s.configPath)
 		}
 	}
-	cmd := exec.Command(toolsiftPath, args...)
+	cmd := exec.Command(cmp.Or(s.binary, toolsiftPath), args...)
 	cmd.Dir, cmd.WaitDelay = s.dir, 5*time.Second
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir}, s.env...)
 	return cmd
