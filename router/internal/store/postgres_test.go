@@ -3,26 +3,44 @@
 package store
 
 import (
+	"fmt"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
-
-	"github.com/toolsift/toolsift/router/internal/testpostgres"
 )
 
+// startPostgres returns a function that gives testpostgres a command, and returns its answer.
+func startPostgres(tb testing.TB) func(string) string {
+	cmd := exec.Command("go", "run", "../testpostgres")
+	in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	cmd.Stderr = os.Stderr
+	check(tb, cmd.Start())
+	tb.Cleanup(func() {
+		in.Close()
+		check(tb, cmd.Wait())
+	})
+	return func(command string) (answer string) {
+		fmt.Fprintln(in, command)
+		check(tb, failure(fmt.Fscanln(out, &answer)))
+		return answer
+	}
+}
+
 func TestHostPostgres(t *testing.T) {
-	server := testpostgres.New(t)
-	runSuite(t, func(t *testing.T) Options { return Options{Address: server.Database(t)} })
+	postgres := startPostgres(t)
+	runSuite(t, func() Options { return Options{Address: postgres("database")} })
 }
 
 func TestHostPostgresRestart(t *testing.T) {
-	server, ctx := testpostgres.New(t), t.Context()
-	o := Options{Address: server.Database(t)}
+	postgres, ctx := startPostgres(t), t.Context()
+	o := Options{Address: postgres("database")}
 	s, other := open(t, o), open(t, o)
 	wake := other.Watch(ctx, Tokens)
 	check(t, s.Put(ctx, &Record{ID: "long", Status: StatusRunning}))
 	check(t, s.Put(ctx, &Record{ID: "ends meanwhile", Status: StatusRunning}))
 
-	server.Stop()
+	postgres("stop")
 	if err := s.Put(ctx, &Record{ID: "refused", Status: StatusRunning}); err == nil || !strings.Contains(err.Error(), "cannot be written") {
 		t.Errorf("Put without a database: %v", err)
 	}
@@ -34,7 +52,7 @@ func TestHostPostgresRestart(t *testing.T) {
 		t.Errorf("Open without a database: %v", err)
 	}
 
-	server.Start()
+	postgres("start")
 	must(s.CreateToken(ctx, "ci", ""))
 	woken(t, wake)
 	check(t, s.Put(ctx, &Record{}))
@@ -46,7 +64,7 @@ func TestHostPostgresRestart(t *testing.T) {
 }
 
 func BenchmarkPostgres(b *testing.B) {
-	server := testpostgres.New(b)
-	benchmarkCalls(b, func() Options { return Options{Address: server.Database(b)} })
-	benchmarkReads(b, Options{Address: server.Database(b)})
+	postgres := startPostgres(b)
+	benchmarkCalls(b, func() Options { return Options{Address: postgres("database")} })
+	benchmarkReads(b, Options{Address: postgres("database")})
 }

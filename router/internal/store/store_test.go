@@ -44,17 +44,18 @@ var suite = map[string]func(*testing.T, Options){
 	"HandlesAndValues":               testHandlesAndValues,
 }
 
-func runSuite(t *testing.T, place func(*testing.T) Options) {
+func runSuite(t *testing.T, place func() Options) {
 	for name, test := range suite {
+		o := place()
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, place(t))
+			test(t, o)
 		})
 	}
 }
 
 func TestSQLite(t *testing.T) {
-	runSuite(t, func(t *testing.T) Options { return Options{DataDir: filepath.Join(t.TempDir(), "a b#c%41é")} })
+	runSuite(t, func() Options { return Options{DataDir: filepath.Join(t.TempDir(), "a b#c%41é")} })
 }
 
 func open(tb testing.TB, o Options) *Store {
