@@ -80,6 +80,9 @@ func New(ctx context.Context, o Options) (_ *Router, err error) {
 	if r.store, err = store.Open(ctx, store.Options{DataDir: o.DataDir, Address: o.Store, Retention: o.Config.Record, Logger: o.Logger}); err != nil {
 		return nil, err
 	}
+	if err := r.store.AdoptAdminToken(ctx, o.DataDir, r.credentials.Admin); err != nil {
+		return nil, errors.Join(err, r.store.Close())
+	}
 	r.relay, err = relay.New(ctx, o.Config, relay.Options{
 		Store: r.store, DataDir: o.DataDir, Logger: o.Logger, Version: o.Version, Sole: o.SingleClient,
 		Secrets: []string{r.credentials.Client, r.credentials.Admin}, PagesURL: r.pagesURL, Builtin: r.serveBuiltin,

@@ -88,6 +88,16 @@ func readSecret(path string) (string, error) {
 	return secret, nil
 }
 
+// AdoptAdminToken makes a secret the admin token of a store that has none yet,
+// for someone who sets TOOLSIFT_ADMIN_TOKEN and never starts a relay.
+func (s *Store) AdoptAdminToken(ctx context.Context, dataDir, secret string) error {
+	if kept, _ := readSecret(filepath.Join(dataDir, adminFile)); kept != "" {
+		return nil
+	}
+	return s.exec(ctx, `INSERT INTO named_values VALUES (?, ?, ?) ON CONFLICT DO NOTHING`,
+		digest(adminSpace, lastAdminKey), adminSpace, []byte(HashSecret(secret)))
+}
+
 // KnowsAdminToken reports whether a secret is the admin token of a live relay on
 // this store, of the last to start, or the one kept in the data directory. It
 // ignores this process's environment, which is where the secret in doubt came from.

@@ -72,6 +72,12 @@ func testKill(t *testing.T, o Options) {
 
 func testInstances(t *testing.T, o Options) {
 	relay, command, ctx := open(t, o), open(t, o), t.Context()
+	for _, secret := range []string{"first", "guess"} {
+		check(t, command.AdoptAdminToken(ctx, t.TempDir(), secret))
+		if got := must(command.KnowsAdminToken(ctx, t.TempDir(), secret)); got != (secret == "first") {
+			t.Errorf("%q was adopted: %v", secret, got)
+		}
+	}
 	check(t, relay.Announce(ctx, Instance{Kind: "serve", URL: "http://relay", AdminTokenHash: HashSecret("secret")}))
 	if got := must(command.Instances(ctx)); len(got) != 1 || got[0].URL != "http://relay" {
 		t.Errorf("got %+v", got)

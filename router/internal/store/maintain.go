@@ -50,9 +50,15 @@ func (s *Store) maintain(ctx context.Context) {
 
 // prune removes the records beyond the retention, and the approvals and handles that are spent.
 func (s *Store) prune(ctx context.Context, keep config.Record) error {
-	if keep.MaxAge <= 0 && keep.MaxBytes <= 0 {
-		return nil
+	if keep.MaxAge > 0 || keep.MaxBytes > 0 {
+		if err := s.pruneRecords(ctx, keep); err != nil {
+			return err
+		}
 	}
+	return s.write(ctx, func(t *tx) error { return t.pruneRest(time.Now().UnixNano()) })
+}
+
+func (s *Store) pruneRecords(ctx context.Context, keep config.Record) error {
 	// Only blocks without a summary are costly to look at.
 	if err := s.summarise(ctx); err != nil {
 		return err
@@ -76,7 +82,7 @@ func (s *Store) prune(ctx context.Context, keep config.Record) error {
 			}
 		}
 	}
-	return s.write(ctx, func(t *tx) error { return t.pruneRest(time.Now().UnixNano()) })
+	return nil
 }
 
 // sizeCut returns the newest seq that does not fit in maxBytes, or -1.
