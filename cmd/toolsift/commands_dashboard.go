@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func dashboardCommands() []*cobra.Command { return nil }
+func dashboardCommands() []*cobra.Command { return []*cobra.Command{newDashboardCommand()} }
