@@ -106,7 +106,7 @@ func patternSyntax(s *subject) *fault {
 func dateSyntax(s *subject) *fault {
 	const cues = "iso|iso8601|8601|rfc|rfc3339|yyyy|yy|dd|hh|unix|epoch|natural language"
 	return s.blame(`Add "format": "date" or "date-time", or give the form, as in YYYY-MM-DD.`, "The date's format is not stated", func(p parameter) bool {
-		isDate := p.name.last().has("date|datetime|timestamp|since|until|deadline") || p.name.has("start time|end time|created at|updated at")
+		isDate := p.name.last().has("date|datetime|since|until|deadline") || p.name.has("start time|end time|created at|updated at")
 		return isDate && p.isFreeText() && !strings.ContainsAny(p.about, "0123456789") && !strings.Contains(p.about, "YYYY") &&
 			!words(p.about).has(exampleCues+"|id") && s.unexplained(p, cues)
 	})

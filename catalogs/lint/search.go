@@ -58,7 +58,7 @@ func (s *subject) rivals() []string {
 func twins(s *subject) *fault {
 	var names []string
 	for _, id := range s.rivals() {
-		if sibling := s.family.byID[id]; slices.Contains(sibling.rivals(), s.id) {
+		if sibling := s.family.byID[id]; sibling.summary == s.summary || slices.Contains(sibling.rivals(), s.id) {
 			names = append(names, sibling.Name)
 		}
 	}
