@@ -51,8 +51,10 @@ func (r *reader) belongsToHost(key string, value *tree.Node) bool {
 	case dialect.Section(r.host, r.root)[0], "profile":
 		return true
 	case "hooks":
-		hasHooks := r.host == dialect.Gemini || r.host == dialect.Hermes || r.host == dialect.Codex
-		return hasHooks && !value.Has("preToolUse", "postToolUse")
+		// Codex names its own events as we do, but for the capital.
+		events := []string{"preToolUse", "postToolUse"}
+		nearlyOurs := slices.ContainsFunc(value.All(), func(m tree.Member) bool { return nearest(m.Key, events) != "" })
+		return r.host == dialect.Codex && !value.Has(events...) || (r.host == dialect.Gemini || r.host == dialect.Hermes) && !nearlyOurs
 	case "profiles":
 		hasProfiles := r.host == dialect.Codex || r.host == dialect.Zed
 		return hasProfiles && !value.Any(func(p *tree.Node) bool { return p.Has("policy", "approver", "callsPerMinute") })

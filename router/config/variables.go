@@ -2,14 +2,11 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/joho/godotenv"
 
 	"github.com/toolsift/toolsift/router/config/internal/tree"
 )
@@ -86,19 +83,6 @@ func (v *variables) lookup(name string) (string, bool) {
 	}
 	v.secrets.Named(name, value)
 	return value, found
-}
-
-func (r *reader) readEnv(path string) (map[string]string, error) {
-	content, err := r.readText(path)
-	if err != nil {
-		return nil, err
-	}
-	values, err := godotenv.UnmarshalBytes(content)
-	if _, nameless := values[""]; err != nil || nameless {
-		// The parser's own message quotes the file.
-		return nil, fmt.Errorf("%s has a line that is not NAME=value, or a quote that is not closed", path)
-	}
-	return values, nil
 }
 
 // scalar takes numbers and booleans as the text that they are written as.

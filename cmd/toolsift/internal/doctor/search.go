@@ -20,7 +20,8 @@ type Search struct {
 }
 
 func (o Options) checkSearch(current *engine.Engine, settings catalogs.Settings) error {
-	mode := settings.Mode
+	// A server that is still starting would put the bridge in the list, whatever the sizes.
+	current, mode := current.WithHealth(nil), settings.Mode
 	settings.Mode = "on"
 	on, err := current.WithSettings(settings)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -99,7 +100,9 @@ func dial(ctx context.Context, address *url.URL, token string) (conn *websocket.
 	})
 	if err != nil && response != nil {
 		defer response.Body.Close()
-		return nil, response.StatusCode, err
+		body, _ := io.ReadAll(io.LimitReader(response.Body, 200))
+		reason, _, _ := strings.Cut(string(body), "\n")
+		return nil, response.StatusCode, fmt.Errorf("HTTP %d %s", response.StatusCode, reason)
 	}
 	return conn, 0, err
 }

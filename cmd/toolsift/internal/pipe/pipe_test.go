@@ -165,6 +165,7 @@ func TestAModernHostAcrossARestart(t *testing.T) {
 	r.hostHears(acknowledged)
 	r.hostSays(`"id":2,"method":"tools/call","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}`)
 	r.relayHears("tools/call")
+	r.relaySays(`"id":1,"result":{}`)
 	r.drop()
 	r.hostHears(`"id":2,"result":{"resultType":"complete"`)
 	r.relayHears(`"id":1,"method":"subscriptions/listen"`)

@@ -21,6 +21,8 @@ type pending struct {
 	own bool
 	// repeated marks a request that has been sent on an earlier connection.
 	repeated bool
+	// acknowledged marks a listen request that the host knows to be in force.
+	acknowledged bool
 }
 
 // session is what one host has agreed with the relay. Only Run's goroutine uses it.
@@ -71,12 +73,7 @@ func (s *session) sent() {
 
 // busy reports whether the host is still owed an answer.
 func (s *session) busy() bool {
-	for _, p := range s.inFlight {
-		if p.method != listen {
-			return true
-		}
-	}
-	return len(s.queue) > 0
+	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(s.queue), maps.Values(s.inFlight)), func(p pending) bool { return p.method != listen })
 }
 
 func (s *session) fromHost(m message) {
@@ -120,6 +117,9 @@ func (s *session) fromRelay(m message) {
 		m.raw = replace(m.raw, alias, "id")
 	case m.isResponse():
 		request := s.inFlight[key(m.id)]
+		if request.method == listen && value(m.raw, "result") != nil {
+			return // the relay is shutting down, and the next one is asked again
+		}
 		if delete(s.inFlight, key(m.id)); request.own {
 			s.replayed(request, m)
 			return
@@ -132,9 +132,12 @@ func (s *session) fromRelay(m message) {
 			m.raw = replace(m.raw, alias, "params", "requestId")
 		}
 	case m.method == "notifications/subscriptions/acknowledged":
-		if request := s.inFlight[key(value(m.raw, "params", "_meta", subscriptionKey))]; request.repeated {
+		if request, open := s.inFlight[key(value(m.raw, "params", "_meta", subscriptionKey))]; request.acknowledged {
 			s.announceToListener(request)
 			return
+		} else if open {
+			request.acknowledged = true
+			s.inFlight[key(request.id)] = request
 		}
 	}
 	s.toHost(m.raw)

@@ -3,6 +3,7 @@
 package dialect
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,8 +35,14 @@ type Place struct {
 	Project string
 }
 
-// Locate recognises the paths at which hosts keep their files.
+// Locate recognises the absolute paths at which hosts keep their files.
 func Locate(path, home string) Place {
+	switch path {
+	case filepath.Join(os.Getenv("CODEX_HOME"), "config.toml"):
+		return Place{Host: Codex}
+	case filepath.Join(os.Getenv("HERMES_HOME"), "config.yaml"):
+		return Place{Host: Hermes}
+	}
 	slashed := strings.ToLower(filepath.ToSlash(path))
 	for _, known := range []struct {
 		host, suffix string
@@ -56,7 +63,10 @@ func Locate(path, home string) Place {
 		{OpenCode, "/opencode.jsonc", true},
 		{VSCode, "/.vscode/mcp.json", true},
 		{VSCode, "/.vscode/settings.json", true},
-		{VSCode, "/user/mcp.json", false},
+		{VSCode, "/code/user/mcp.json", false},
+		{VSCode, "/code - insiders/user/mcp.json", false},
+		{VSCode, "/code-server/user/mcp.json", false},
+		{VSCode, "/vscodium/user/mcp.json", false},
 		{Windsurf, "/windsurf/mcp_config.json", false},
 		{Zed, "/.zed/settings.json", true},
 		{Zed, "/zed/settings.json", false},

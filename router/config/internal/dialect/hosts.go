@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"cmp"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -11,7 +12,7 @@ import (
 )
 
 var (
-	bareVariable     = regexp.MustCompile(`\$([A-Za-z_]\w*)`)
+	bareVariable     = regexp.MustCompile(`\$[A-Za-z_]\w*`)
 	commandLine      = regexp.MustCompile(`^[\w.-]+( +[^\s"'|&;<>]+)+$`)
 	openCodeVariable = regexp.MustCompile(`\{(env|file):([^}]+)\}`)
 )
@@ -30,7 +31,7 @@ func (f File) translate(e *Entry) {
 	case Codex:
 		e.codex()
 	case Gemini:
-		e.Node.Respell(func(text string) string { return bareVariable.ReplaceAllString(text, "$${$1}") })
+		e.Node.Respell(braced)
 		allowed := f.Root.Get("mcp", "allowed")
 		e.disableIf(f.Root.Get("mcp", "excluded").Lists(e.Name) || allowed.Is(tree.List) && !allowed.Lists(e.Name))
 	case Hermes:
@@ -51,6 +52,16 @@ func (f File) translate(e *Entry) {
 
 // literal protects the text of a host that expands no variables.
 func literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
+// braced respells Gemini's $NAME. A lower-case name that is not set is likelier part of a password.
+func braced(text string) string {
+	return bareVariable.ReplaceAllStringFunc(text, func(written string) string {
+		if _, set := os.LookupEnv(written[1:]); set || written == strings.ToUpper(written) {
+			return "${" + written[1:] + "}"
+		}
+		return written
+	})
+}
 
 // common takes the spellings that mean the same wherever they appear.
 func (e *Entry) common() {
