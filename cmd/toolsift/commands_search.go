@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func searchCommands() []*cobra.Command { return nil }
+func searchCommands() []*cobra.Command {
+	return []*cobra.Command{newSearchCommand(), newDescribeCommand(), newEvalCommand(), newPackCommand()}
+}

@@ -31,8 +31,8 @@ type Engine struct {
 // Health is a server's state. The zero value is ready.
 type Health struct {
 	// Status is "ready", "starting" or "down".
-	Status string
-	Reason string
+	Status string `json:"status"`
+	Reason string `json:"reason,omitempty"`
 }
 
 func (h Health) ready() bool { return h.Status != "starting" && h.Status != "down" }

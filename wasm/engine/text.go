@@ -47,11 +47,10 @@ func plain(text string, size int) string {
 	return strings.TrimRight(text, " ,;:") + ellipsis
 }
 
-// firstSentence is plain for the start of a description. It reads on past a
-// heading too short to say anything, and past "e.g.".
+// firstSentence is plain for the start of a description. It reads on past "e.g.".
 func firstSentence(text string, size int) string {
 	const shortest = 12
-	text = strings.TrimLeft(text, " \t\r\n#*")
+	text = withoutHeading(text)
 	for i, r := range head(text, 4*size) {
 		rest := text[min(len(text), i+utf8.RuneLen(r)):]
 		var ends bool
@@ -69,4 +68,19 @@ func firstSentence(text string, size int) string {
 		}
 	}
 	return plain(text, size)
+}
+
+// withoutHeading drops an opening line such as "Usage:" and the list marker
+// after it. Where a description is in sections, it goes to the one on its purpose.
+func withoutHeading(text string) string {
+	const longestHeading, marks = 32, " \t\r\n#*-"
+	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	first = strings.TrimRight(first, marks)
+	if len(first) <= longestHeading && (strings.HasSuffix(first, ":") || strings.HasPrefix(first, "#")) && rest != "" {
+		if _, purpose, found := strings.Cut(head(rest, maxIndexedText), "Purpose:"); found {
+			rest = purpose
+		}
+		text = rest
+	}
+	return strings.TrimPrefix(strings.TrimLeft(text, marks), "1. ")
 }

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/toolsift/toolsift/wasm/engine"
+)
+
+func newPackCommand() *cobra.Command {
+	var flags sourceFlags
+	var output string
+	cmd := &cobra.Command{
+		Use:     "pack",
+		Short:   "Write a catalog with its index, for the SDK to load without building it",
+		Example: "  toolsift pack --catalog tools.json --output tools.pack",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if output == "-" && term.IsTerminal(int(os.Stdout.Fd())) {
+				return errors.New("a pack is binary; name a file with --output")
+			}
+			source, err := flags.open(cmd)
+			if err != nil {
+				return err
+			}
+			defer source.close()
+			tools := 0
+			for _, server := range source.engine.Servers() {
+				if tools += server.Tools; server.Health.Status != "ready" && server.Tools == 0 {
+					return fmt.Errorf("server %q is %s, so the pack would lack its tools: %s; mend or disable it", server.Name, server.Health.Status, server.Health.Reason)
+				}
+			}
+			pack := source.engine.Pack()
+			if output == "-" {
+				_, err = cmd.OutOrStdout().Write(pack)
+				return err
+			}
+			if err := writePack(output, pack); err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.ErrOrStderr(), "Packed %d tools into %s (%d KiB).\n", tools, printable(output), (len(pack)+1023)>>10)
+			return nil
+		},
+	}
+	flags.bind(cmd)
+	flags.bindWordsOnly(cmd)
+	cmd.Flags().StringVarP(&output, "output", "o", "-", "the `file` to write; - is stdout")
+	return cmd
+}
+
+// writePack replaces a file whole or not at all, and only if it is a pack or empty.
+func writePack(path string, pack []byte) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, pack, 0o644)
+	}
+	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !engine.IsPack(old) {
+		return fmt.Errorf("%s exists and is not a pack; name another file, or remove it first", path)
+	}
+	partial := filepath.Join(filepath.Dir(path), fmt.Sprintf(".%s.%d", filepath.Base(path), os.Getpid()))
+	defer os.Remove(partial)
+	if err := os.WriteFile(partial, pack, 0o644); err != nil {
+		return fmt.Errorf("writing %s: %w", path, errors.Unwrap(err))
+	}
+	return os.Rename(partial, path)
+}

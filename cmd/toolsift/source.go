@@ -1,0 +1,175 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/wasm/engine"
+	"github.com/toolsift/toolsift/wasm/host"
+	"github.com/toolsift/toolsift/wasm/meaning"
+)
+
+// maxInputBytes leaves room for a pack of the largest catalog.
+const maxInputBytes = 4 * catalogs.MaxBytes
+
+// sourceFlags say where a command's tools come from, and what ranks them.
+type sourceFlags struct {
+	relay           relayFlags
+	catalog, module string
+	wordsOnly       bool
+}
+
+// source is an engine, and the search to use on its tools.
+type source struct {
+	engine *engine.Engine
+	search func(engine.Query) (engine.Result, error)
+	close  func()
+}
+
+func (f *sourceFlags) bind(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.catalog, "catalog", "", "a catalog `file` or pack to read instead of starting the config's servers; - is stdin")
+	f.relay.bind(cmd)
+	cmd.MarkFlagsMutuallyExclusive("catalog", "config")
+	cmd.MarkFlagsMutuallyExclusive("catalog", "workspace")
+}
+
+func (f *sourceFlags) bindWordsOnly(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.wordsOnly, "words-only", false, "leave out the word vectors, which search by meaning")
+}
+
+func (f *sourceFlags) bindRanking(cmd *cobra.Command) {
+	f.bindWordsOnly(cmd)
+	cmd.Flags().StringVar(&f.module, "engine", "", "search in this toolsift.wasm `file` instead of natively")
+}
+
+func (f *sourceFlags) open(cmd *cobra.Command) (*source, error) {
+	e, file, err := f.load(cmd)
+	if err == nil && file != nil && !f.wordsOnly {
+		e, err = e.WithMeaning(meaning.Table())
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &source{engine: e, search: e.Search, close: func() {}}
+	if f.module == "" {
+		return s, nil
+	}
+	if file == nil {
+		file = e.Pack()
+	}
+	return readInput(cmd, f.module, func(wasm []byte) (*source, error) { return s, s.useModule(cmd.Context(), wasm, file, f.wordsOnly) })
+}
+
+// load also returns the bytes of a --catalog.
+func (f *sourceFlags) load(cmd *cobra.Command) (e *engine.Engine, file []byte, err error) {
+	if cmd.Flags().Changed("catalog") {
+		e, err = readInput(cmd, f.catalog, func(data []byte) (*engine.Engine, error) {
+			file = data
+			return loadCatalog(data)
+		})
+		return e, file, err
+	}
+	r, err := f.relay.open(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer r.Close()
+	if err := r.Wait(cmd.Context()); err != nil {
+		return nil, nil, err
+	}
+	if len(r.Servers()) == 0 {
+		return nil, nil, errors.New("no servers are configured; run toolsift import, or name a file with --config or --catalog")
+	}
+	if !f.wordsOnly {
+		return r.Engine(), nil, nil
+	}
+	catalog, settings := r.Catalog()
+	if e, err = engine.New(settings, catalog.Servers...); err != nil {
+		return nil, nil, err
+	}
+	return e.WithHealth(healthOf(r.Engine())), nil, nil
+}
+
+func healthOf(e *engine.Engine) map[string]engine.Health {
+	health := map[string]engine.Health{}
+	for _, server := range e.Servers() {
+		health[server.Name] = server.Health
+	}
+	return health
+}
+
+func loadCatalog(data []byte) (*engine.Engine, error) {
+	if engine.IsPack(data) {
+		return engine.Unpack(data)
+	}
+	catalog, err := catalogs.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	return engine.New(catalogs.DefaultSettings(), catalog.Servers...)
+}
+
+// useModule moves the searching into a module, which is given the catalog as a file.
+func (s *source) useModule(ctx context.Context, wasm, file []byte, wordsOnly bool) error {
+	var options host.ModuleOptions
+	if dir, err := os.UserCacheDir(); err == nil {
+		options.CacheDir = filepath.Join(dir, "toolsift", "compiled")
+	}
+	module, err := host.NewModule(ctx, wasm, options)
+	if err != nil {
+		return err
+	}
+	catalog, err := module.Open(ctx)
+	if err == nil {
+		_, err = catalog.Do(ctx, "load", nil, file)
+	}
+	if err == nil {
+		health, _ := json.Marshal(healthOf(s.engine)) // It holds only strings.
+		_, err = catalog.Do(ctx, "health", nil, health)
+	}
+	if err == nil && !wordsOnly {
+		_, err = catalog.Do(ctx, "vectors", nil, meaning.Table())
+	}
+	if err != nil {
+		return errors.Join(err, module.Close())
+	}
+	s.search = func(q engine.Query) (engine.Result, error) { return catalog.Search(ctx, q) }
+	s.close = func() { _ = module.Close() }
+	return nil
+}
+
+// readInput parses a file, or stdin for "-", and puts its name in any error.
+func readInput[T any](cmd *cobra.Command, path string, parse func([]byte) (T, error)) (value T, err error) {
+	in, name := cmd.InOrStdin(), "stdin"
+	tooLarge := fmt.Errorf("it is over the limit of %d MiB; split it", maxInputBytes>>20)
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return value, err
+		}
+		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.Size() > maxInputBytes {
+			return value, fmt.Errorf("%s: %w", path, tooLarge)
+		}
+		in, name = file, path
+	}
+	data, err := io.ReadAll(io.LimitReader(in, maxInputBytes+1))
+	if err != nil {
+		return value, err
+	}
+	if err = tooLarge; len(data) <= maxInputBytes {
+		value, err = parse(data)
+	}
+	if err != nil {
+		return value, fmt.Errorf("%s: %w", name, err)
+	}
+	return value, nil
+}
