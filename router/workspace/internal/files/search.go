@@ -67,6 +67,7 @@ type search struct {
 	SearchRequest
 	*walker
 	re           *regexp.Regexp
+	prefix       []byte
 	found        Found
 	room, unread int
 }
@@ -87,7 +88,8 @@ func (f *Folder) Search(ctx context.Context, r SearchRequest) (*Found, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &search{SearchRequest: r, walker: w, re: re, room: answerBytes, found: Found{Engine: "builtin", Matches: []Match{}}}
+	prefix, _ := re.LiteralPrefix()
+	s := &search{SearchRequest: r, walker: w, re: re, prefix: []byte(prefix), room: answerBytes, found: Found{Engine: "builtin", Matches: []Match{}}}
 	dir, err := f.enter(start.path, w.hidden)
 	if errors.Is(err, errNotFolder) {
 		err = s.scan(ctx, start.path)
@@ -148,7 +150,7 @@ func (s *search) scan(ctx context.Context, name string) error {
 	return eachLine(ctx, file, func(line []byte) bool {
 		number++
 		switch {
-		case s.re.Match(line):
+		case s.matches(line):
 			if s.found.Truncated = len(s.found.Matches) == s.MaxResults || s.room <= 0; s.found.Truncated {
 				return false
 			}

@@ -1,9 +1,11 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os/exec"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -33,31 +35,49 @@ func (s *search) shortlist(ctx context.Context, names []string) []string {
 	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	kept := make([]string, len(names))
-	for i, name := range names {
+	// Entering a folder costs more than reading a small file, so neighbours share it.
+	for rest := names; len(rest) > 0; {
+		folder, count := path.Dir(rest[0]), 1
+		for count < min(len(rest), 32) && path.Dir(rest[count]) == folder {
+			count++
+		}
+		neighbours := rest[:count]
+		rest = rest[count:]
 		group.Go(func() error {
-			if s.mayMatch(ctx, name) {
-				kept[i] = name
-			}
+			s.blankMisses(ctx, folder, neighbours)
 			return nil
 		})
 	}
 	_ = group.Wait()
-	return slices.DeleteFunc(kept, func(name string) bool { return name == "" })
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
-// mayMatch keeps a file that it cannot open, for scan to count.
-func (s *search) mayMatch(ctx context.Context, name string) (matched bool) {
-	file, _, err := s.folder.open(name, s.hidden)
+// blankMisses leaves the files that it cannot open, for scan to count.
+func (s *search) blankMisses(ctx context.Context, folder string, names []string) {
+	dir, err := s.folder.enter(folder, s.hidden)
 	if err != nil {
-		return true
+		return
 	}
-	defer file.Close()
-	_ = eachLine(ctx, file, func(line []byte) bool {
-		matched = s.re.Match(line)
-		return !matched
-	})
-	return matched
+	defer dir.Close()
+	for i, name := range names {
+		file, _, err := openIn(dir, path.Base(name))
+		if err != nil {
+			continue
+		}
+		matched := false
+		_ = eachLine(ctx, file, func(line []byte) bool {
+			matched = s.matches(line)
+			return !matched
+		})
+		if file.Close(); !matched {
+			names[i] = ""
+		}
+	}
+}
+
+// matches looks for the pattern's literal start first, which is far cheaper than starting the matcher.
+func (s *search) matches(line []byte) bool {
+	return bytes.Contains(line, s.prefix) && s.re.Match(line)
 }
 
 func (s *search) askRipgrep(ctx context.Context, names []string) ([]string, error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -60,7 +59,7 @@ func (w *walker) list(ctx context.Context, at place) ([]fs.DirEntry, []ignoreRul
 	}
 	rules := slices.Concat(at.rules, readIgnoreFiles(ctx, dir, at.path))
 	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
-		return entry.Name() == ".git" || w.isHidden(dir, entry) ||
+		return entry.Name() == ".git" || w.isHidden(entry) ||
 			!w.includeIgnored && ignored(rules, path.Join(at.path, entry.Name()), entry.IsDir())
 	})
 	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int {
@@ -69,11 +68,11 @@ func (w *walker) list(ctx context.Context, at place) ([]fs.DirEntry, []ignoreRul
 	return entries, rules, nil
 }
 
-func (w *walker) isHidden(dir *os.Root, entry fs.DirEntry) bool {
+func (w *walker) isHidden(entry fs.DirEntry) bool {
 	if !entry.IsDir() {
 		return false
 	}
-	info, err := dir.Lstat(entry.Name())
+	info, err := entry.Info()
 	return err != nil || w.hidden.has(info)
 }
 
