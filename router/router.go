@@ -93,7 +93,7 @@ func New(ctx context.Context, o Options) (_ *Router, err error) {
 	}
 	r.faces = face.NewHandler(r.relay, r.store, r.credentials)
 	r.admin = admin.Attach(r.store, r.relay)
-	r.local = r.relay.NewCaller(relay.Identity{Token: relay.DefaultToken, Asker: "(cli)", Face: "cli"})
+	r.local = r.relay.NewCaller(relay.Identity{Token: relay.DefaultToken, Asker: "(cli)", Face: "cli", Patient: true})
 	r.pages = sync.OnceValue(func() http.Handler {
 		if o.Pages == nil {
 			return http.NotFoundHandler()
