@@ -37,6 +37,8 @@ type HostEntry struct {
 	JSON json.RawMessage
 	// Variables name the placeholders that the environment has to fill.
 	Variables []string
+	// Dropped names the keys that JSON lacks, since toolsift does not know them or cannot use their values.
+	Dropped []string
 	// Skip says why there is no JSON.
 	Skip string
 	// SelfConfig is set for an entry that starts toolsift, to the config that it starts it on.
@@ -79,6 +81,11 @@ func (r *reader) hostEntry(entry dialect.Entry) HostEntry {
 	if out.SelfConfig = s.selfConfig; s.skip != nil {
 		out.Skip = s.skip.Message
 		return out
+	}
+	for _, member := range entry.Node.Members {
+		if !member.Value.Is(tree.Null) && !slices.Contains(s.sound, member) {
+			out.Dropped = append(out.Dropped, member.Key)
+		}
 	}
 	out.JSON = s.portable().AppendJSON(nil)
 	out.Variables = slices.DeleteFunc(s.used, func(name string) bool {

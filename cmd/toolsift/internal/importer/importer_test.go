@@ -116,12 +116,15 @@ func TestMerging(t *testing.T) {
 		".cursor/mcp.json": `{"mcpServers": {"db": {"command": "d", "env": {"K": "${env:K}"}, "allowTools": ["list_*", "get"]},
 			"notes": {"command": "n"}, "notes-ro": {"command": "n", "allowTools": ["get"]}, "t": {"command": "toolsift", "args": ["stdio"]}}}`,
 		".kiro/settings/mcp.json": `{"mcpServers": {"data": {"command": "d", "args": [], "env": {"K": "${K}"}, "allowTools": ["list_a", "put"], "disabledTools": ["drop"]},
-			"notes": {"command": "other"}, "m": {"command": "m", "autoApprove": ["*"], "disabledTools": ["wipe"]}}}`,
+			"notes": {"command": "other", "colour": "red"}, "m": {"command": "m", "autoApprove": ["*"], "disabledTools": ["wipe"]}}}`,
 	})
 	for range 2 {
-		_, cfg := run(t, Options{})
+		report, cfg := run(t, Options{})
 		if got := names(cfg); got != "db mine notes notes-kiro notes-ro" {
 			t.Fatalf("got %s", got)
+		}
+		if reason := report.Files[1].Servers[1].Reason; !strings.Contains(reason, "not carried over: colour") {
+			t.Errorf("got %q", reason)
 		}
 		db, mine, notes := cfg.Servers[0], cfg.Servers[1], cfg.Servers[2]
 		if got := [][]string{db.AllowTools, db.DenyTools, mine.DenyTools, mine.AutoApprove, notes.AllowTools, cfg.Policy.Deny}; !reflect.DeepEqual(got, [][]string{{"list_a"}, {"drop"}, {"wipe"}, nil, nil, {"x"}}) {

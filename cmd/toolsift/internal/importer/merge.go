@@ -70,21 +70,25 @@ func (t *target) merge(file *config.HostFile, from config.HostEntry) Server {
 	entry := parseObject(from.JSON)
 	t.variables = union(t.variables, from.Variables)
 	outcome := Server{Name: from.Name, Variables: from.Variables}
+	var remarks []string
 	into := t.twin(file, from)
 	switch {
 	case into == nil:
 		into = &merged{name: t.freeName(from.Name, cmp.Or(file.Host, "imported")), entry: entry}
 		t.servers, outcome.Status = append(t.servers, into), Added
 		if into.name != from.Name {
-			outcome.Reason = "another server has that name"
+			remarks = []string{"another server has that name"}
 		}
 	case into.kept:
-		outcome.Status, outcome.Reason = Present, strings.Join(into.narrow(entry), "; ")
+		outcome.Status, remarks = Present, into.narrow(entry)
 	default:
-		outcome.Status, outcome.Reason = Joined, strings.Join(into.join(entry), "; ")
+		outcome.Status, remarks = Joined, into.join(entry)
+	}
+	if len(from.Dropped) > 0 {
+		remarks = append(remarks, "not carried over: "+strings.Join(from.Dropped, ", "))
 	}
 	into.file, into.given = file, from.JSON
-	outcome.As, outcome.Disabled = into.name, field[bool](into.entry, "disabled")
+	outcome.As, outcome.Disabled, outcome.Reason = into.name, field[bool](into.entry, "disabled"), strings.Join(remarks, "; ")
 	return outcome
 }
 

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/toolsift/toolsift/router/config/internal/tree"
@@ -23,7 +24,10 @@ func (e *Entry) rename(theirs, ours string) {
 // timeout turns a host's bare number into a duration with its unit.
 func (e *Entry) timeout(theirs, ours, unit string) {
 	value := e.Node.Take(theirs)
-	if value.Is(tree.Number) {
+	if value == nil {
+		return
+	}
+	if _, err := strconv.ParseFloat(value.Text, 64); err == nil {
 		value = value.New(tree.String, value.Text+unit)
 	}
 	if !e.Node.Has(ours) {

@@ -110,6 +110,11 @@ func (e *Entry) common() {
 			kind.Text = "ws"
 		}
 	}
+	for _, key := range []string{"headersHelper", "authProviderType"} {
+		if value := e.Node.Get(key); value != nil {
+			e.Skip = value.Errorf(`only its host can sign in by %q; give it "headers" or "oauth" instead`, key)
+		}
+	}
 	e.splitCommand()
 	e.timeout("timeout", "callTimeout", "ms")
 	e.Node.Respell(func(text string) string { return strings.ReplaceAll(text, "${env:", "${") })
@@ -118,7 +123,10 @@ func (e *Entry) common() {
 // splitCommand takes a plain command line, such as "npx -y notes", in "command", as Cursor does. A path with spaces stays whole.
 func (e *Entry) splitCommand() {
 	command := e.Node.Get("command")
-	if !command.Is(tree.String) || !commandLine.MatchString(command.Text) {
+	if !command.Is(tree.String) {
+		return
+	}
+	if command.Text = strings.TrimSpace(command.Text); !commandLine.MatchString(command.Text) {
 		return
 	}
 	if _, err := exec.LookPath(command.Text); err == nil {
@@ -247,6 +255,8 @@ func (e *Entry) zed() {
 	if !e.Node.Has("command", "url") {
 		e.Skip = e.Node.Errorf(`a Zed extension starts it, and the file holds no "command"`)
 	}
+	e.Node.Take("source")
+	e.Node.Take("settings")
 	e.Node.Respell(literal)
 	e.timeout("timeout", "callTimeout", "s")
 	e.defaultType("http")
