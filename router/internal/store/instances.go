@@ -89,31 +89,40 @@ func (s *Store) retireGone(ctx context.Context) error {
 		err = s.Announce(ctx, s.Self())
 	}
 	for _, in := range gone {
-		err = errors.Join(err, s.retire(ctx, in.id, true))
+		err = errors.Join(err, s.retire(ctx, in.id))
 	}
 	return err
 }
 
-// retire marks the calls that an instance left running, if it may have any, and forgets it.
-func (s *Store) retire(ctx context.Context, instance int64, mayHaveCalls bool) error {
-	var running []Record
-	if mayHaveCalls {
-		var err error
-		if running, err = s.Records(ctx, Filter{Status: StatusRunning, Limit: math.MaxInt32}); err != nil {
+const forgetInstance = `DELETE FROM instances WHERE id = ?`
+
+// retire marks the calls that an instance left unfinished, and forgets it.
+// A waiting call stays while its approval can still be used.
+func (s *Store) retire(ctx context.Context, instance int64) error {
+	reasons := map[string]string{
+		StatusRunning: "toolsift stopped while the call was running; it may or may not have taken effect",
+		StatusWaiting: "toolsift stopped before the call was sent",
+	}
+	var unfinished []Record
+	for status := range reasons {
+		records, err := s.Records(ctx, Filter{Status: status, Limit: math.MaxInt32, Brief: true})
+		if err != nil {
 			return err
 		}
+		unfinished = append(unfinished, records...)
 	}
 	return s.write(ctx, func(t *tx) error {
-		for _, r := range slices.Backward(running) {
-			owned, err := one(t.query, column[int], `SELECT count(*) FROM records WHERE id = ? AND instance = ?`, r.ID, instance)
-			if err == nil && owned > 0 {
-				err = t.closeRecord(r.ID, StatusRunning, StatusInterrupted, "toolsift stopped while the call was running; it may or may not have taken effect")
+		for _, r := range slices.Backward(unfinished) {
+			abandoned, err := one(t.query, column[int], `SELECT count(*) FROM records WHERE id = ? AND instance = ?
+				AND (status = 'running' OR NOT EXISTS (SELECT 1 FROM approvals WHERE `+unspent+`record_id = records.id))`, r.ID, instance)
+			if err == nil && abandoned > 0 {
+				err = t.closeRecord(r.ID, r.Status, StatusInterrupted, reasons[r.Status])
 			}
 			if err != nil {
 				return err
 			}
 		}
-		_, err := t.exec(`DELETE FROM instances WHERE id = ?`, instance)
+		_, err := t.exec(forgetInstance, instance)
 		return err
 	})
 }

@@ -39,13 +39,20 @@ func (s *Store) maintain(ctx context.Context) {
 			pruned, prunedBy, prunedSeq, summarisedSeq = time.Now(), keep, seq, -1
 		}
 		if err == nil && seq != summarisedSeq {
-			err, summarisedSeq = s.summarise(ctx), seq
+			err, summarisedSeq = errors.Join(s.summarise(ctx), s.flush(ctx)), seq
 		}
 		if err != nil && !failing && ctx.Err() == nil {
 			s.log.Warn("the store's upkeep failed, and will be tried again", "error", err)
 		}
 		failing = err != nil
 	}
+}
+
+func (s *Store) flush(ctx context.Context) (err error) {
+	if statement := s.writer.dialect.flush; statement != "" {
+		_, err = s.db.ExecContext(ctx, statement)
+	}
+	return err
 }
 
 // prune removes the records beyond the retention, and the approvals and handles that are spent.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -54,18 +54,20 @@ type queued struct {
 // queue holds the records that await their commit.
 type queue struct {
 	wake, stopped chan struct{}
-	// started says that this instance has written a running record.
-	started atomic.Bool
 
 	mu      sync.Mutex
 	waiting []queued
+	// running holds the IDs of the records that were last put as running.
+	running map[string]bool
 	bytes   int
 	dropped int
 	closed  bool
 	err     error
 }
 
-func (q *queue) init() { q.wake, q.stopped = make(chan struct{}, 1), make(chan struct{}) }
+func (q *queue) init() {
+	q.wake, q.stopped, q.running = make(chan struct{}, 1), make(chan struct{}), map[string]bool{}
+}
 
 func (q *queue) add(r *Record, done chan<- error) error {
 	if r.ID == "" {
@@ -75,9 +77,6 @@ func (q *queue) add(r *Record, done chan<- error) error {
 		r.Time = time.Now()
 	}
 	item := queued{r.row(), done}
-	if item.running {
-		q.started.Store(true)
-	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed {
@@ -85,7 +84,12 @@ func (q *queue) add(r *Record, done chan<- error) error {
 	}
 	if q.bytes > backlogBytes && (done == nil || q.err != nil) {
 		q.dropped++
-		return errors.Join(errors.New("the store is too far behind"), q.err)
+		return cmp.Or(q.err, errors.New("the store is too far behind"))
+	}
+	if item.running {
+		q.running[r.ID] = true
+	} else {
+		delete(q.running, r.ID)
 	}
 	q.waiting = append(q.waiting, item)
 	q.bytes += item.size

@@ -113,6 +113,8 @@ func testCloseFlushes(t *testing.T, o Options) {
 		s.PutLater(Record{ID: fmt.Sprint(i), Status: StatusOK})
 	}
 	s.PutLater(Record{ID: "left", Status: StatusRunning})
+	s.PutLater(Record{ID: "never asked", Status: StatusWaiting})
+	asked := ask(t, s)
 	check(t, s.Close())
 	wantError(t, "Put after Close", s.Put(t.Context(), &Record{}), ErrClosed)
 	s = open(t, o)
@@ -120,6 +122,8 @@ func testCloseFlushes(t *testing.T, o Options) {
 		t.Errorf("got %d finished records", got)
 	}
 	wantStatus(t, s, "left", StatusInterrupted)
+	wantStatus(t, s, "never asked", StatusInterrupted)
+	wantStatus(t, s, asked.RecordID, StatusWaiting)
 }
 
 func wantStatus(t *testing.T, s *Store, id, want string) {

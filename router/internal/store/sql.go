@@ -21,6 +21,8 @@ type dialect struct {
 	begin []string
 	// notify, if any, wakes the other processes at commit.
 	notify string
+	// flush, if any, does in the background what a commit would otherwise stop for.
+	flush string
 	// insertRows is how many records are worth writing with one statement.
 	insertRows int
 	// remote says that a statement can hang, and that placeholders are numbered.

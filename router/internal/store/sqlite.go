@@ -46,7 +46,7 @@ func openSQLite(dataDir string) (backend, *sql.DB, error) {
 		RawQuery: url.Values{"_pragma": {
 			fmt.Sprintf("busy_timeout(%d)", writeTimeout.Milliseconds()),
 			"journal_mode(WAL)", "synchronous(NORMAL)", "temp_store(MEMORY)",
-			"wal_autocheckpoint(4000)", "journal_size_limit(33554432)", "secure_delete(FAST)",
+			"wal_autocheckpoint(8000)", "journal_size_limit(41943040)", "secure_delete(FAST)",
 		}}.Encode(),
 	}
 	db, err := sql.Open("sqlite", address.String())
@@ -64,7 +64,7 @@ func (b *sqlite) dialect() dialect {
 	return dialect{
 		name: "sqlite", goose: goose.DialectSQLite3, place: b.path,
 		remedy: "check that it can be written and the disk has room, or move it away to start an empty store",
-		begin:  []string{"BEGIN IMMEDIATE"}, insertRows: 1,
+		begin:  []string{"BEGIN IMMEDIATE"}, flush: "PRAGMA wal_checkpoint(PASSIVE)", insertRows: 1,
 	}
 }
 

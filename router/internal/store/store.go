@@ -151,10 +151,11 @@ func (s *Store) Close() (err error) {
 	s.closing.Do(func() {
 		s.stop()
 		s.background.Wait()
-		err = s.queue.close()
-		if err == nil {
-			// Should this fail, another process retires the instance.
-			_ = s.retire(context.Background(), s.instance, s.queue.started.Load())
+		// Should the instance be left behind, another process retires it.
+		if err = s.queue.close(); err == nil && len(s.queue.running) > 0 {
+			_ = s.retire(context.Background(), s.instance)
+		} else if err == nil {
+			_ = s.exec(context.Background(), forgetInstance, s.instance)
 		}
 		s.release()
 	})

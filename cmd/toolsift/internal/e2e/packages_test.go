@@ -14,15 +14,13 @@ import (
 	"testing"
 )
 
-func runIn(t *testing.T, dir string, args ...string) string {
+func runIn(t *testing.T, dir string, args ...string) {
 	t.Helper()
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir = dir
-	out, err := cmd.CombinedOutput()
-	if err != nil {
+	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", strings.Join(args, " "), err, out)
 	}
-	return string(out)
 }
 
 // mainJob has a binary search, describe and call a real server, in an empty home outside the checkout.
