@@ -35,6 +35,7 @@ try {
   });
 
   const browser = stage("browser/dist", ["."]);
+  cpSync(join(web, "browser/README.md"), join(browser, "README.md"));
   const files = readdirSync(browser).map((name) => [name, readFileSync(join(browser, name))]);
   writeFileSync(join(output, `toolsift-browser-${version}.zip`), zipSync(Object.fromEntries(files)));
 } finally {

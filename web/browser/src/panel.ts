@@ -65,7 +65,7 @@ function render(): void {
   const [label, tone] = states[state];
   Object.assign(byID("state"), { textContent: label, className: `state ${tone}` });
   say(byID("trouble"), error && `${error}.${state === "offline" ? " Search still works." : ""}`);
-  byID("open-settings").hidden = shown === "settings";
+  byID("open-settings").hidden = byID("footer").hidden = shown === "settings";
   byID("close-settings").hidden = byID("forget").hidden = !sift;
   byID("keys").textContent = keys[shown];
   byID("totals").textContent = sift ? `${count(sift.activation().tools, "tool")}, searched locally` : "";

@@ -59,6 +59,7 @@ export class SettingsView {
       await chrome.storage.local.set({ relay });
     } catch (error) {
       say(byID("settings-error"), `${messageOf(error)}.`);
+      byID("connect").scrollIntoView({ block: "nearest" });
     } finally {
       this.#setBusy(false);
     }

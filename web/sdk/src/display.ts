@@ -91,7 +91,7 @@ export function scopeLabel(scope: Scope): string {
 }
 
 export function approvalNote({ risk, reason }: Approval): string {
-  return `Risk: ${risk}.${reason ? ` ${oneLine(reason)}` : ""}`;
+  return `Risk: ${risk}${reason ? ` (${oneLine(reason)})` : ""}`;
 }
 
 /** The estimated tokens that the bridge saves in each request. */

@@ -166,6 +166,7 @@ function byName(tools: unknown): Map<unknown, OwnTool> {
 function abortable(work: unknown, signal: AbortSignal | undefined): Promise<unknown> {
   return new Promise((resolve, reject) => {
     const abort = () => reject(signal?.reason);
+    if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort);
     Promise.resolve(work)
       .then(resolve, reject)
