@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/toolsift/toolsift/catalogs"
 	"github.com/toolsift/toolsift/router/internal/features"
@@ -73,12 +74,14 @@ func newView(s *state, profile string, old *view) *view {
 	return v
 }
 
-// searchSettings adds the built-in servers' tools to the core ones.
+// searchSettings adds the built-in servers' tools to the core ones, unless alwaysLoad picks among them.
 func searchSettings(s *state) catalogs.Settings {
 	settings := s.config.ToolSearch
 	for _, m := range s.members {
-		if m.spec.Builtin != "" && s.config.ToolSearch.AlwaysLoad == nil {
-			settings.AlwaysLoad = append(settings.AlwaysLoad, m.spec.Name+"__*")
+		prefix := m.spec.Name + "__"
+		picked := slices.ContainsFunc(settings.AlwaysLoad, func(pattern string) bool { return strings.HasPrefix(pattern, prefix) })
+		if m.spec.Builtin != "" && !picked {
+			settings.AlwaysLoad = append(slices.Clip(settings.AlwaysLoad), prefix+"*")
 		}
 	}
 	return settings
