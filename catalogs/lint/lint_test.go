@@ -118,6 +118,9 @@ var cases = [][2]string{
 	{"batch-bounds", batch + showsFail + takes(`"towns": {"type": "array", "items": {}, "description": "Names."}`)},
 	{"batch-item-failure", batch + takes(`"towns": {"type": "array", "items": {}, "maxItems": 9, "description": "Names."}`)},
 
+	{"batch-item-failure", batch + `"outputSchema": {"$ref": "#/$defs/a", "$defs": {"a": {"items": {"$ref": "#/$defs/a"}}}},` +
+		takes(`"towns": {"type": "array", "items": {}, "maxItems": 9, "description": "Names."}`)},
+
 	{"output-schema", `"outputSchema": null`},
 	{"annotations-missing", `"annotations": {"title": "Weather"}`},
 	{"annotations-understate", `"name": "delete_weather"`},

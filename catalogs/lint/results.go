@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -13,25 +14,35 @@ func outputSchema(s *subject) *fault {
 }
 
 func batchItemFailure(s *subject) *fault {
-	if len(s.batchLists()) == 0 || showsFailure(s.output, s.output, false, 0) {
+	if len(s.batchLists()) == 0 || showsFailure(s.output) {
 		return nil
 	}
 	return faultf(`In the outputSchema, give each item "ok" and "error", so that one failure does not look like all.`, "Nothing shows how one item of the batch fails.")
 }
 
-// showsFailure looks for a field that tells failure inside a list's items, or for a list of failures.
-func showsFailure(root, schema object, inList bool, depth int) bool {
-	return depth <= deepestParameter && slices.ContainsFunc(formsOf(root, schema), func(form object) bool {
-		properties := child(form, "properties")
-		for name := range properties {
-			property := child(properties, name)
-			if (inList || text(property, "type") == "array") && nameWords(name).has("error|errors|ok|success|succeeded|failed|failures|status") ||
-				showsFailure(root, property, inList, depth+1) {
-				return true
+// showsFailure looks, a level at a time, for a field that tells failure inside a list's items, or for a list of failures.
+func showsFailure(output object) bool {
+	type place struct {
+		schema object
+		inList bool
+	}
+	queue := []place{{output, false}}
+	for i := 0; i < len(queue) && len(queue) < mostParameters; i++ {
+		for _, form := range formsOf(output, queue[i].schema) {
+			properties := child(form, "properties")
+			for _, name := range slices.Sorted(maps.Keys(properties)) {
+				property := child(properties, name)
+				if (queue[i].inList || text(property, "type") == "array") && nameWords(name).has("error|errors|ok|success|succeeded|failed|failures|status") {
+					return true
+				}
+				queue = append(queue, place{property, queue[i].inList})
+			}
+			if items := child(form, "items"); items != nil {
+				queue = append(queue, place{items, true})
 			}
 		}
-		return showsFailure(root, child(form, "items"), true, depth+1)
-	})
+	}
+	return false
 }
 
 func errorNextStep(s *subject) *fault {

@@ -108,6 +108,9 @@ const (
 
 func (s *subject) addParameters(schema object, prefix string, depth int) {
 	for _, form := range formsOf(s.input, schema) {
+		if len(s.parameters) == mostParameters {
+			return
+		}
 		properties := child(form, "properties")
 		for _, key := range slices.Sorted(maps.Keys(properties)) {
 			path := prefix + key

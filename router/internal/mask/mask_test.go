@@ -60,6 +60,16 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	}
 }
 
+// A quadratic scan would need hours for these.
+func TestLongRunsOfNearMisses(t *testing.T) {
+	for _, unit := range []string{"sk-", "eyJ-", "password=", "://a:", `\`, "-", begin} {
+		text := strings.Repeat(unit, 4<<20/len(unit))
+		if got := mask.New(nil).Mask(text + " " + github); got != text+" [masked]" {
+			t.Errorf("a run of %q ends as %q", unit, got[max(0, len(got)-60):])
+		}
+	}
+}
+
 func TestAMaskCannotHideACommand(t *testing.T) {
 	for _, command := range []string{
 		"PASSWORD=abcdef;reboot", `echo "password":"$(reboot)"`, "echo 'secret=';reboot;'x'",

@@ -35,15 +35,15 @@ func namedValue(text string, i int) span {
 			start, quoted = start+len(scheme), true
 		}
 	}
-	end := run(text[:min(len(text), start+longestToken)], start, bareValue)
+	end := run(text, start, bareValue)
 	value := text[start:end]
 	if len(value) < max(least, 6) || strings.IndexByte("$:=/", value[0]) >= 0 || strings.HasPrefix(text[end:], "(") {
-		return span{}
+		return harmless(start, end)
 	}
 	// In source code, "password = self.password" and "token: string" hold no secret.
 	variable := text[i] == '=' && start == i+1 && name == strings.ToUpper(name)
 	if !quoted && !variable && !strings.ContainsAny(value, digits) {
-		return span{}
+		return harmless(start, end)
 	}
 	return span{start, end}
 }

@@ -35,9 +35,9 @@ func Mask(text string) string {
 		if found.end > found.start {
 			out.WriteString(text[copied:found.start])
 			out.WriteString(Placeholder)
-			copied, next = found.end, found.end
+			copied = found.end
 		}
-		i = next
+		i = max(next, found.end)
 	}
 	if copied == 0 {
 		return text
@@ -46,7 +46,16 @@ func Mask(text string) string {
 	return out.String()
 }
 
+// span is a secret's place. An empty one says how far the scan may skip.
 type span struct{ start, end int }
+
+// harmless skips a long candidate that is no secret. Reading it again from each of its words would take quadratic time.
+func harmless(start, end int) span {
+	if end-start < 256 {
+		return span{}
+	}
+	return span{end, end}
+}
 
 // skipEscape steps over an escape at any depth of JSON in JSON, so that a word may start after it.
 func skipEscape(text string, i int) int {
@@ -83,6 +92,7 @@ const (
 )
 
 var (
+	decimal   = classOf(digits)
 	hex       = classOf(digits + "abcdefABCDEF")
 	upper     = classOf(digits + capitals)
 	alnum     = classOf(digits + letters)

@@ -34,9 +34,6 @@ func byFirstByte(all ...shape) *[256][]shape {
 	return &table
 }
 
-// longestToken bounds the look ahead, which keeps the scan linear.
-const longestToken = 8 << 10
-
 // prefixedToken finds the token that starts at i, the start of a word.
 func prefixedToken(text string, i int) span {
 	for _, s := range shapes[text[i]] {
@@ -44,13 +41,12 @@ func prefixedToken(text string, i int) span {
 			continue
 		}
 		start := i + len(s.prefixes)
-		body := strings.TrimRight(text[start:run(text[:min(len(text), start+longestToken)], start, s.body)], ".")
+		end := run(text, start, s.body)
+		body := strings.TrimRight(text[start:end], ".")
 		// Names such as sk-learn-model-selection have no digit or capital.
-		if len(body) < s.length || s.body != alnum && !strings.ContainsAny(body, digits+capitals) {
-			continue
-		}
-		if s.prefixes == jwtPrefix && strings.Count(body, ".") < 2 {
-			continue
+		if len(body) < s.length || s.body != alnum && !strings.ContainsAny(body, digits+capitals) ||
+			s.prefixes == jwtPrefix && strings.Count(body, ".") < 2 {
+			return harmless(start, end)
 		}
 		if s.body == bearer {
 			return span{start, start + len(body)}
@@ -133,5 +129,3 @@ func skipLineBreak(text string, i int) int {
 	}
 	return i
 }
-
-var decimal = classOf(digits)

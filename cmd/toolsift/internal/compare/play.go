@@ -1,0 +1,152 @@
+package compare
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/router"
+	"github.com/toolsift/toolsift/wasm/engine"
+)
+
+// conversation does what a model would do for one task.
+type conversation struct {
+	Options
+	router *router.Router
+	engine *engine.Engine
+	totals *Mode
+	// history is the tokens said so far, which every later turn sends again.
+	history int
+	// known holds the IDs of the tools that it has looked up.
+	known map[string]bool
+}
+
+func play(ctx context.Context, r *router.Router, e *engine.Engine, tasks []Task, o Options, totals *Mode) error {
+	activation := e.Activation()
+	totals.Active, totals.Reason = activation.Active, activation.Reason
+	for _, definition := range e.Tools() {
+		totals.ToolsLoaded++
+		totals.DefinitionTokens += catalogs.Tokens(definition)
+	}
+	for _, task := range tasks {
+		c := &conversation{Options: o, router: r, engine: e, totals: totals, known: map[string]bool{}}
+		c.history = catalogs.Tokens([]byte(cmp.Or(task.prompt, task.steps[0].Query)))
+		for _, s := range task.steps {
+			if c.take(ctx, s); ctx.Err() != nil {
+				return ctx.Err()
+			}
+		}
+		c.turn("")
+	}
+	totals.TotalSeconds = totals.MeasuredSeconds + float64(totals.ModelTurns)*o.TurnTime.Seconds()
+	return nil
+}
+
+func (c *conversation) take(ctx context.Context, s step) {
+	if s.Tool == "" {
+		if c.totals.Active {
+			c.lookUp(ctx, "tool_search", "query", s.Query)
+		}
+		return
+	}
+	target, _ := c.engine.Resolve(s.Tool) // Run has checked it.
+	name, arguments := target.Name, []byte(s.Arguments)
+	if arguments == nil {
+		arguments = []byte("{}")
+	}
+	if c.totals.Active && !target.Core {
+		if !c.known[target.ID] {
+			c.find(ctx, s, target)
+		}
+		name, arguments = "tool_call", fmt.Appendf(nil, `{"name":%q,"arguments":%s}`, target.Name, arguments)
+	}
+	allowed := target.Risk == catalogs.Read ||
+		slices.ContainsFunc(c.Allow, func(pattern string) bool { return catalogs.Match(pattern, target.Server, target.Tool.Name) })
+	if s.labelled || c.NoCalls || !allowed {
+		c.ask(name, arguments)
+		c.totals.NotRun++
+		return
+	}
+	if text, failed := c.call(ctx, name, arguments); failed {
+		c.totals.Failures = append(c.totals.Failures, fmt.Sprintf("%s: %.200s", target.ID, text))
+	}
+}
+
+// find searches, searches again by name after a miss, and reads the definition if the signature leaves anything out.
+func (c *conversation) find(ctx context.Context, s step, target engine.Entry) {
+	c.known[target.ID] = true
+	answer := c.lookUp(ctx, "tool_search", "query", cmp.Or(s.Query, target.Tool.Name))
+	found := slices.ContainsFunc(append([]string{target.ID}, s.alternatives...), func(name string) bool {
+		entry, err := c.engine.Resolve(name)
+		return err == nil && strings.Contains(answer, entry.Signature())
+	})
+	if !found {
+		c.totals.Misses++
+		c.lookUp(ctx, "tool_search", "query", target.ID)
+	}
+	if strings.Contains(target.Signature(), "…") {
+		c.lookUp(ctx, "tool_describe", "name", target.Name)
+	}
+}
+
+func (c *conversation) lookUp(ctx context.Context, tool, key, value string) string {
+	arguments, _ := json.Marshal(map[string]string{key: value})
+	text, _ := c.call(ctx, tool, arguments)
+	return text
+}
+
+// turn is one request to the model, and what it says.
+func (c *conversation) turn(said string) {
+	c.history += catalogs.Tokens([]byte(said))
+	c.totals.ModelTurns++
+	c.totals.TotalTokens += c.totals.DefinitionTokens + c.history
+}
+
+func (c *conversation) ask(name string, arguments []byte) {
+	c.turn(fmt.Sprintf(`{"name":%q,"input":%s}`, name, arguments))
+	c.totals.RoundTrips++
+}
+
+// call does not count the time that a person takes to approve.
+func (c *conversation) call(ctx context.Context, name string, arguments []byte) (text string, failed bool) {
+	c.ask(name, arguments)
+	call := router.Call{Name: name, Arguments: arguments}
+	var waited atomic.Int64
+	if c.Approve != nil {
+		call.Approve = func(ctx context.Context, question string, choices []string) string {
+			defer func(asked time.Time) { waited.Add(int64(time.Since(asked))) }(time.Now())
+			return c.Approve(ctx, question, choices)
+		}
+	}
+	start := time.Now()
+	result, err := c.router.Call(ctx, call)
+	c.totals.MeasuredSeconds += (time.Since(start) - time.Duration(waited.Load())).Seconds()
+	if text, failed = textOf(result); err != nil {
+		text, failed = err.Error(), true
+	}
+	c.history += catalogs.Tokens([]byte(text))
+	return text, failed
+}
+
+// textOf returns what a model reads of a result. It leaves out images and audio, which models price in their own ways.
+func textOf(raw json.RawMessage) (text string, failed bool) {
+	var result struct {
+		Content []struct {
+			Text     string
+			Resource struct{ Text string }
+		}
+		StructuredContent json.RawMessage
+		IsError           bool
+	}
+	_ = json.Unmarshal(raw, &result) // What does not fit stays empty.
+	for _, block := range result.Content {
+		text += block.Text + block.Resource.Text
+	}
+	return cmp.Or(text, string(result.StructuredContent)), result.IsError
+}

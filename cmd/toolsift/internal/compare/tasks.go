@@ -1,0 +1,98 @@
+package compare
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/toolsift/toolsift/cmd/toolsift/internal/eval"
+	"github.com/toolsift/toolsift/wasm/engine"
+)
+
+const taskForm = `write one {"query": "...", "tool": "server__tool", "arguments": {...}} on each line`
+
+// Task is one conversation.
+type Task struct {
+	line   int
+	prompt string
+	steps  []step
+}
+
+// step is one need for a tool. With no Tool it is a search that leads to no call.
+type step struct {
+	Query     string          `json:"query"`
+	Tool      string          `json:"tool"`
+	Arguments json.RawMessage `json:"arguments"`
+	// labelled says that the arguments are not known, so the call is counted and not run.
+	labelled bool
+	// alternatives are other tools that would do as well.
+	alternatives []string
+}
+
+// ReadTasks reads JSON Lines, or one array. A file of labelled queries for `toolsift eval` is also one of tasks.
+func ReadTasks(data []byte) (tasks []Task, err error) {
+	err = eval.ReadValues(data, taskForm, func(raw []byte, line int) error {
+		task, err := readTask(raw)
+		task.line = line
+		tasks = append(tasks, task)
+		return err
+	})
+	if err == nil && tasks == nil {
+		err = errors.New("there are no tasks; " + taskForm)
+	}
+	return tasks, err
+}
+
+func readTask(raw []byte) (Task, error) {
+	var written struct {
+		step
+		Prompt   string       `json:"prompt"`
+		Steps    []step       `json:"steps"`
+		Relevant []eval.Label `json:"relevant"`
+		// These mean something only to people, and to eval.
+		ID, Kind, Server json.RawMessage
+	}
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	// With "arguments" misspelt, a tool would run without them.
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&written); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return Task{}, fmt.Errorf("a JSON %s does not belong at %q; %s", wrong.Value, strings.TrimPrefix(wrong.Field, "step."), taskForm)
+		}
+		return Task{}, fmt.Errorf("%s; %s", strings.TrimPrefix(err.Error(), "json: "), taskForm)
+	}
+	if written.Tool == "" && len(written.Relevant) > 0 {
+		written.Tool, written.labelled = written.Relevant[0].String(), true
+	}
+	for _, label := range written.Relevant {
+		written.alternatives = append(written.alternatives, label.String())
+	}
+	task := Task{prompt: written.Prompt, steps: written.Steps}
+	if len(task.steps) == 0 {
+		task.steps = []step{written.step}
+	} else if written.Query != "" || written.Tool != "" || written.Arguments != nil {
+		return task, errors.New(`with "steps", put each query, tool and arguments in a step`)
+	}
+	for _, s := range task.steps {
+		switch {
+		case s.Tool == "" && (s.Query == "" || s.Arguments != nil):
+			return task, errors.New(`a step needs a "tool", or a "query" alone; ` + taskForm)
+		case s.Arguments != nil && s.Arguments[0] != '{':
+			return task, errors.New(`"arguments" must be an object`)
+		}
+	}
+	return task, nil
+}
+
+// SampleTasks stands in for a task file: it searches for up to 20 tools, spread over the catalog, by their own summaries.
+func SampleTasks(e *engine.Engine) []Task {
+	entries := e.Entries()
+	tasks := make([]Task, min(len(entries), 20))
+	for i := range tasks {
+		entry := entries[i*len(entries)/len(tasks)]
+		tasks[i].steps = []step{{Query: entry.Summary(), Tool: entry.ID, labelled: true}}
+	}
+	return tasks
+}
