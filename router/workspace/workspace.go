@@ -57,13 +57,9 @@ func Serve(ctx context.Context, o Options, in io.Reader, out io.Writer) error {
 	if err := s.addTools(ctx, peer); err != nil {
 		return err
 	}
-	err = peer.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}})
+	err = peer.Run(ctx, newStdio(in, out))
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // Being told to stop is no failure.
 	}
 	return err
 }
-
-type unclosed struct{ io.Writer }
-
-func (unclosed) Close() error { return nil }

@@ -194,3 +194,14 @@ func TestDoctor(t *testing.T) {
 		}
 	}
 }
+
+func TestPipedRequestsAreAllAnsweredDespiteABadLine(t *testing.T) {
+	const requests = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"x","version":"1"}}}
+not JSON
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"fast_read","arguments":{"path":"a"}}}`
+	var out strings.Builder
+	must(t, workspace.Serve(t.Context(), workspace.Options{Root: folder(t, map[string]string{"a": "hello"})}, strings.NewReader(requests), &out))
+	if got := out.String(); strings.Count(got, "\n") != 3 || !strings.Contains(got, "-32700") || !strings.Contains(got, `1\thello`) {
+		t.Errorf("got %s", got)
+	}
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolsift/toolsift/catalogs"
 	"github.com/toolsift/toolsift/router/config"
+	"github.com/toolsift/toolsift/router/internal/wire"
 )
 
 // Call is a call under its true names.
@@ -125,18 +126,21 @@ func (r *Runner) After(ctx context.Context, call Call, result json.RawMessage) (
 		}
 		a, run := r.consult(ctx, p, call, result)
 		runs = append(runs, run)
-		const ran = "The call ran, so do not repeat it, but its result is withheld: "
 		switch {
 		case a.decision == block:
 			// The reason may quote the result, so the later hooks see it too.
-			result = errorResult(because(fmt.Sprintf(ran+"hook %q blocked it", p.name), a.reason))
+			result = withheld(because(fmt.Sprintf("hook %q blocked it", p.name), a.reason))
 		case a.decision == failed:
-			return errorResult(fmt.Sprintf(ran+"hook %q %s. The operator must mend the hook.", p.name, a.reason)), runs
+			return withheld(fmt.Sprintf("hook %q %s. The operator must mend the hook.", p.name, a.reason)), runs
 		case a.replacement != nil:
 			result = a.replacement
 		}
 	}
 	return result, runs
+}
+
+func withheld(why string) json.RawMessage {
+	return wire.TextResult("The call ran, so do not repeat it, but its result is withheld: "+why, true).JSON()
 }
 
 func (p *program) matches(call Call) bool {

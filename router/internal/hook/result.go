@@ -27,7 +27,7 @@ func newResult(specific wire.Object, result json.RawMessage) (json.RawMessage, e
 	}
 	if note != "" {
 		blocks, _ := contentBlocks(fields.Get("content"))
-		fields = fields.With("content", wire.Array(append(blocks, textBlock(note))))
+		fields = fields.With("content", wire.Array(append(blocks, wire.TextBlock(note))))
 	}
 	return fields.JSON(), nil
 }
@@ -52,7 +52,7 @@ func replaceResult(old wire.Object, given json.RawMessage) (wire.Object, error) 
 		if given[0] == '"' {
 			text = wire.Object{{Name: "text", Value: given}}.Text("text")
 		}
-		fields = fields.With("content", wire.Array([]json.RawMessage{textBlock(text)}))
+		fields = fields.With("content", wire.Array([]json.RawMessage{wire.TextBlock(text)}))
 		if data, _ := wire.ParseObject([]byte(text)); data != nil && old.Get("structuredContent") != nil {
 			fields = fields.With("structuredContent", json.RawMessage(text))
 		}
@@ -71,14 +71,6 @@ func contentBlocks(raw json.RawMessage) (blocks []json.RawMessage, ok bool) {
 		fields, _ := wire.ParseObject(block)
 		return fields.Text("type") == ""
 	})
-}
-
-func textBlock(text string) json.RawMessage {
-	return wire.Object{}.With("type", wire.Quote("text")).With("text", wire.Quote(text)).JSON()
-}
-
-func errorResult(text string) json.RawMessage {
-	return wire.Object{}.With("content", wire.Array([]json.RawMessage{textBlock(text)})).With("isError", json.RawMessage("true")).JSON()
 }
 
 func isError(result json.RawMessage) bool {

@@ -1,0 +1,120 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolsift/toolsift/router/config"
+	"github.com/toolsift/toolsift/router/internal/wire"
+)
+
+// lastAnswers is how long calls may go on after the input has ended.
+const lastAnswers = 3 * time.Second
+
+// stdio stands in for the SDK's transport, which ends the session at a
+// malformed line and drops the answers that are due when its input ends.
+type stdio struct {
+	in       io.Reader
+	incoming chan jsonrpc.Message
+	closed   context.Context
+	close    context.CancelFunc
+	// answered is signalled, without waiting, whenever due falls.
+	answered chan struct{}
+	due      atomic.Int64
+
+	mu  sync.Mutex
+	out io.Writer
+}
+
+func newStdio(in io.Reader, out io.Writer) *stdio {
+	s := &stdio{in: in, out: out, incoming: make(chan jsonrpc.Message), answered: make(chan struct{}, 1)}
+	s.closed, s.close = context.WithCancel(context.Background())
+	return s
+}
+
+func (s *stdio) Connect(context.Context) (mcp.Connection, error) {
+	go s.readAll()
+	return s, nil
+}
+
+func (s *stdio) readAll() {
+	defer s.close()
+	limits := config.Default().Limits
+	for lines := wire.NewLineReader(s.in, limits.MessageBytes); s.closed.Err() == nil; {
+		line, err := lines.Read()
+		if _, tooLarge := errors.AsType[*wire.TooLargeError](err); err != nil && !tooLarge {
+			break
+		}
+		checked, message := new(wire.Message), jsonrpc.Message(nil)
+		if err == nil {
+			checked, err = wire.Parse(line, limits.JSONDepth)
+		}
+		if err == nil {
+			message, err = jsonrpc.DecodeMessage(line)
+		}
+		if err != nil {
+			_ = s.send(wire.Response(checked.ID, nil, err).JSON())
+			continue
+		}
+		if checked.IsRequest() {
+			s.due.Add(1)
+		}
+		select {
+		case s.incoming <- message:
+		case <-s.closed.Done():
+		}
+	}
+	last, cancel := context.WithTimeout(s.closed, lastAnswers)
+	defer cancel()
+	for s.due.Load() > 0 && last.Err() == nil {
+		select {
+		case <-s.answered:
+		case <-last.Done():
+		}
+	}
+}
+
+func (s *stdio) send(line []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, err := s.out.Write(append(line, '\n'))
+	return err
+}
+
+func (s *stdio) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case message := <-s.incoming:
+		return message, nil
+	case <-s.closed.Done():
+		return nil, io.EOF
+	}
+}
+
+func (s *stdio) Write(_ context.Context, message jsonrpc.Message) error {
+	line, err := jsonrpc.EncodeMessage(message)
+	if err == nil {
+		err = s.send(line)
+	}
+	if _, isAnswer := message.(*jsonrpc.Response); isAnswer {
+		s.due.Add(-1)
+		select {
+		case s.answered <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}
+
+func (s *stdio) Close() error {
+	s.close()
+	return nil
+}
+
+func (s *stdio) SessionID() string { return "" }
