@@ -1,12 +1,21 @@
 package engine
 
-// fits reports whether the best doc accounts for a fair share of the query's words.
-func (s *search) fits(ranked []candidate) bool {
+import "github.com/toolsift/toolsift/wasm/engine/internal/vectors"
+
+// fits reports whether the best doc is likely to be what the query asks for.
+func (s *search) fits(best candidate) bool {
 	var possible int32
 	for _, word := range s.query.Words {
 		if !word.Stop && !word.Value && !word.Joined {
 			possible += word.IDF
 		}
 	}
-	return len(ranked) > 0 && 5*s.scores[ranked[0].doc] >= possible
+	score := s.scores[best.doc]
+	switch {
+	case possible > 0 && 2*score >= possible:
+		return true
+	case s.intent == nil:
+		return 3*score >= s.maxIDF()
+	}
+	return best.score >= vectors.One*40/100
 }

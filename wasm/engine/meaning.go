@@ -1,26 +1,102 @@
 package engine
 
-import "errors"
+import (
+	"sync"
+
+	"github.com/toolsift/toolsift/wasm/engine/internal/section"
+	"github.com/toolsift/toolsift/wasm/engine/internal/vectors"
+)
+
+// embeddingVersion rises with any change to how a tool's vector is made or stored.
+const embeddingVersion = 1
 
 // meaning is the vector table, and the tools' vectors. The zero value has no table.
-type meaning struct{}
+type meaning struct {
+	table *vectors.Table
+	tools *lazy[embedding]
+}
+
+// embedding is a vector for each doc, with what they were made from.
+type embedding struct {
+	vectors.Set
+	checksum uint32
+	words    *lexical
+	// scratch pools *[]byte, each with an element for every doc.
+	scratch sync.Pool
+}
 
 // WithMeaning adds the table of word vectors, so that search also goes by meaning.
+// The engine keeps table, which must not change afterwards.
 func (e *Engine) WithMeaning(table []byte) (*Engine, error) {
-	if len(table) == 0 {
-		return nil, errors.New("the vector table is empty")
+	parsed, err := vectors.Parse(table)
+	if err != nil {
+		return nil, err
 	}
-	return e, nil
+	next := *e
+	next.meaning = e.meaning.next()
+	next.meaning.table = parsed
+	return &next, nil
 }
 
 // next is the meaning of an engine whose tools or keywords have changed.
-func (m meaning) next() meaning { return m }
+func (m meaning) next() meaning {
+	if m.tools == nil {
+		return meaning{table: m.table, tools: newLazy[embedding]()}
+	}
+	return meaning{table: m.table, tools: m.tools.next()}
+}
+
+// embedding needs a table.
+func (e *Engine) embedding() *embedding {
+	return e.meaning.tools.get(func(previous *embedding) *embedding {
+		words, checksum := e.index(), e.meaning.table.Checksum()
+		if previous == nil || previous.checksum != checksum {
+			previous = new(embedding)
+		}
+		if previous.words == words {
+			return previous
+		}
+		set, embedder := vectors.NewSet(e.catalog.docs()), newEmbedder(e.meaning.table, e.settings.Keywords)
+		for i, s := range e.catalog.shelves {
+			first, _ := e.catalog.span(i)
+			if at := previous.words.place(s, e.settings.Keywords); at >= 0 {
+				start, end := previous.words.catalog.span(at)
+				set.Copy(first, previous.Set, start, end)
+				continue
+			}
+			for doc := range s.cards {
+				set.Put(first+doc, new(embedder.tool(s, doc)))
+			}
+		}
+		return &embedding{Set: set, checksum: checksum, words: words}
+	})
+}
 
 // prepareMeaning embeds the tools now.
-func (e *Engine) prepareMeaning() {}
+func (e *Engine) prepareMeaning() {
+	if e.meaning.table != nil {
+		e.embedding()
+	}
+}
 
 // packMeaning returns the tools' vectors for a pack, or nil without a table.
-func (e *Engine) packMeaning() []byte { return nil }
+func (e *Engine) packMeaning() []byte {
+	if e.meaning.table == nil {
+		return nil
+	}
+	var w section.Writer
+	w.Int(embeddingVersion)
+	w.Numbers([]uint32{e.meaning.table.Checksum()})
+	w.Bytes(e.embedding().Bytes())
+	return w.Data
+}
 
-// unpackMeaning takes what packMeaning returned for e.catalog. No table is loaded yet.
-func (e *Engine) unpackMeaning([]byte) {}
+// unpackMeaning takes what packMeaning returned for e.catalog. No table is loaded yet: the
+// vectors wait for the one that made them. Vectors that cannot be used are made again.
+func (e *Engine) unpackMeaning(data []byte) {
+	r := section.Reader{Data: data}
+	version, checksum := r.Int(), r.Numbers()
+	if set, ok := vectors.OpenSet(r.Bytes(), e.catalog.docs()); ok && version == embeddingVersion && len(checksum) == 1 {
+		e.meaning.tools.get(func(*embedding) *embedding { return &embedding{Set: set, checksum: checksum[0], words: e.index()} })
+	}
+}

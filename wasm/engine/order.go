@@ -35,6 +35,8 @@ type search struct {
 	scores []int32
 	// servers holds the places of the shelves that the text names.
 	servers []int
+	// intent is nil without a table, or if it knows none of the words.
+	intent *intent
 }
 
 // candidate is a doc with a score, which is positive.

@@ -1,14 +1,87 @@
 package engine
 
+import (
+	"math/bits"
+
+	"github.com/toolsift/toolsift/wasm/engine/internal/index"
+	"github.com/toolsift/toolsift/wasm/engine/internal/vectors"
+)
+
+// With a table, a doc scores its cosine with the query plus a share of its score by words.
+const (
+	// wordShare is the cosine, in hundredths, that a perfect match of the rarest word is worth.
+	wordShare = 38
+	// minCosine is where likeness ends and chance begins.
+	minCosine = vectors.One * 15 / 100
+	// shortlistBase and shortlistPerHit set how many docs have their cosine worked out in full.
+	shortlistBase   = 128
+	shortlistPerHit = 6
+)
+
 // rank returns at most count docs from s.start to s.end, best first, and
 // whether the best fits the query well.
 func (s *search) rank(count int) (ranked []candidate, confident bool) {
-	ranked = s.best(s.scores, count)
-	return ranked, s.fits(ranked)
+	if s.meaning.table != nil {
+		s.intent = readIntent(s.meaning.table, s.query.Words)
+	}
+	if s.intent == nil {
+		ranked = s.best(s.scores, count)
+	} else {
+		ranked = s.fuse(count)
+	}
+	return ranked, len(ranked) > 0 && s.fits(ranked[0])
+}
+
+func (s *search) fuse(count int) []candidate {
+	tools := s.embedding()
+	scratch, _ := tools.scratch.Get().(*[]byte)
+	if scratch == nil {
+		scratch = new(make([]byte, s.catalog.docs()))
+	}
+	defer tools.scratch.Put(scratch)
+
+	bonus := vectors.Bonus{Scores: s.scores, Weight: wordShare * vectors.One << 16 / 100 / int64(s.maxIDF())}
+	docs := s.intent.Shortlist(tools.Set, s.start, s.end, shortlistBase+shortlistPerHit*count, bonus, *scratch)
+	scores := make([]int32, len(docs))
+	for i, doc := range docs {
+		if cosine := s.intent.Cosine(tools.Set, int(doc)); cosine >= minCosine || s.scores[doc] > 0 {
+			scores[i] = max(cosine, 1) + bonus.At(int(doc))
+		}
+	}
+	ranked := (&search{end: len(docs)}).best(scores, count)
+	for i := range ranked {
+		ranked[i].doc = docs[ranked[i].doc]
+	}
+	return ranked
+}
+
+// maxIDF is about ln(2N+2), the IDF of a word that no doc has.
+func (s *search) maxIDF() int32 {
+	n := uint64(2*s.catalog.docs() + 2)
+	whole := bits.Len64(n) - 1
+	return int32((uint64(whole-1)*index.Unit + n*index.Unit>>whole) * 7 / 10)
 }
 
 // isWord reports whether a word is known to be spelt right.
-func (s *search) isWord(string) bool { return false }
+func (s *search) isWord(word string) (known bool) {
+	if s.meaning.table != nil {
+		_, known = s.meaning.table.Row(word)
+	}
+	return known
+}
 
-// meaningMatches explains what meaning added to a doc's rank.
-func (s *search) meaningMatches(int) []Match { return nil }
+// meaningMatches names the query's word that is nearest to a doc in meaning, if the doc is near at all.
+func (s *search) meaningMatches(doc int) []Match {
+	if s.intent == nil || s.intent.Cosine(s.embedding().Set, doc) < minCosine {
+		return nil
+	}
+	match, best := Match{Kind: "meaning"}, 0
+	for i, word := range s.query.Words {
+		if alone := readIntent(s.meaning.table, s.query.Words[i:i+1]); alone != nil {
+			if pull := alone.weight * int(alone.Cosine(s.embedding().Set, doc)); pull > best {
+				match.Word, best = word.Text, pull
+			}
+		}
+	}
+	return []Match{match}
+}

@@ -87,3 +87,30 @@ func (t *Table) Row(word string) (Row, bool) {
 	row, ok := t.index[word]
 	return row, ok
 }
+
+// Rows appends the rows that stand for a word: its own, that of the word less an
+// ending, or those of two words run together. It appends none if it finds none.
+func (t *Table) Rows(rows []Row, word string) []Row {
+	const minPart = 3
+	if row, ok := t.index[word]; ok {
+		return append(rows, row)
+	}
+	for _, ending := range [...]string{"s", "es", "d", "ed", "ing"} {
+		if base, cut := strings.CutSuffix(word, ending); cut && len(base) >= minPart {
+			if row, ok := t.index[base]; ok {
+				return append(rows, row)
+			}
+		}
+	}
+	for cut := len(word) - minPart; cut >= minPart; cut-- {
+		if first, ok := t.index[word[:cut]]; ok {
+			if second, ok := t.index[word[cut:]]; ok {
+				return append(rows, first, second)
+			}
+		}
+	}
+	return rows
+}
+
+// Weight is how much a word says, from 1 to 255.
+func (t *Table) Weight(row Row) int { return int(t.rows[int(row)*rowSize]) }

@@ -1,4 +1,118 @@
 package vectors
 
-// Dims is the number of dimensions of every vector.
-const Dims = 192
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+const (
+	// Dims is the number of dimensions of every vector.
+	Dims = 192
+	// length is that of every Vector but the zero one. The product of two must fit 16 bits: see Probe.
+	length = 160
+	// One is the cosine of a vector with itself, give or take rounding.
+	One = length * length
+	// bias is added to each value of a stored vector, to make it unsigned.
+	bias = 128
+)
+
+// Vector is a direction. It is all zeros for a text with no known word.
+type Vector [Dims]int8
+
+// Sum adds up weighted words. The zero value is empty.
+type Sum struct {
+	// lanes holds four sums of 16 bits in each element, so that one multiplication serves four values.
+	lanes [Dims / 4]uint64
+	// load is the weight in lanes, which are emptied into total before they can overflow.
+	load  uint64
+	total [Dims]int32
+}
+
+const (
+	// Once is the weight of a word that is said once.
+	Once = 16
+	// maxWeight times the largest scale is within maxLoad.
+	maxWeight = 16 * Once
+	maxLoad   = (1<<16 - 1) / 15
+	nibbles   = 0x000f_000f_000f_000f
+)
+
+// Add adds a word. Weights over maxWeight count as that.
+func (s *Sum) Add(t *Table, row Row, weight int) {
+	data := (*[rowSize]byte)(t.rows[int(row)*rowSize:])
+	scale := (uint64(data[0])*uint64(min(weight, maxWeight)) + Once/2) / Once
+	if s.load+scale > maxLoad {
+		s.flush()
+	}
+	s.load += scale
+	addRow(&s.lanes, (*[Dims / 2]byte)(data[1:]), scale)
+}
+
+func addRow(lanes *[Dims / 4]uint64, row *[Dims / 2]byte, scale uint64) {
+	for i := range Dims / 16 {
+		values := binary.LittleEndian.Uint64(row[8*i:])
+		lanes[4*i] += values & nibbles * scale
+		lanes[4*i+1] += values >> 4 & nibbles * scale
+		lanes[4*i+2] += values >> 8 & nibbles * scale
+		lanes[4*i+3] += values >> 12 & nibbles * scale
+	}
+}
+
+func (s *Sum) flush() {
+	offset := 15 * int32(s.load)
+	for i := range Dims / 4 {
+		lane, first := s.lanes[i], i&^3<<2|i&3
+		s.total[first] += int32(lane&0xffff)<<1 - offset
+		s.total[first+4] += int32(lane>>16&0xffff)<<1 - offset
+		s.total[first+8] += int32(lane>>32&0xffff)<<1 - offset
+		s.total[first+12] += int32(lane>>48)<<1 - offset
+	}
+	s.lanes, s.load = [Dims / 4]uint64{}, 0
+}
+
+// Mix empties part into s, where it has the given share however many words it had.
+// Shares are small numbers, such as hundredths.
+func (s *Sum) Mix(part *Sum, share int) {
+	if norm := part.norm(); norm > 0 {
+		factor := int64(share) << 40 / norm
+		for i := range Dims {
+			s.total[i] += int32(int64(part.total[i]) * factor >> 30)
+		}
+		part.total = [Dims]int32{}
+	}
+}
+
+// Take empties the sum and returns its direction.
+func (s *Sum) Take() (v Vector) {
+	if norm := s.norm(); norm > 0 {
+		factor := length << 40 / norm
+		for i := range Dims {
+			v[i] = int8(max(-127, min(127, (int64(s.total[i])*factor+1<<39)>>40)))
+		}
+		s.total = [Dims]int32{}
+	}
+	return v
+}
+
+func (s *Sum) norm() int64 {
+	if s.load > 0 {
+		s.flush()
+	}
+	var squares uint64
+	for i := range Dims {
+		squares += uint64(int64(s.total[i]) * int64(s.total[i]))
+	}
+	return int64(Sqrt(squares))
+}
+
+// Sqrt rounds down.
+func Sqrt(n uint64) uint64 {
+	if n == 0 {
+		return 0
+	}
+	root := uint64(1) << ((bits.Len64(n) + 1) / 2)
+	for next := (root + n/root) / 2; next < root; next = (root + n/root) / 2 {
+		root = next
+	}
+	return root
+}
