@@ -181,7 +181,10 @@ func printRecord(out io.Writer, r admin.Record, first bool) error {
 	if first {
 		fmt.Fprintf(out, row, "TIME", "CALLER", "KIND", "STATUS", "TOOK", "WHAT")
 	}
-	what := shortCell(r.Server, 40) + "/" + shortCell(r.Tool, 64)
+	what := shortCell(r.Tool, 64)
+	if r.Server != "" {
+		what = shortCell(r.Server, 40) + "/" + what
+	}
 	switch r.Kind {
 	case "search":
 		what = `"` + shortCell(r.Query, 60) + `"`

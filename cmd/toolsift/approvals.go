@@ -10,14 +10,16 @@ import (
 )
 
 func approvalsCommand() *cobra.Command {
-	cmd := listing[admin.Approval]{
+	waiting := listing[admin.Approval]{
 		load:   (*admin.Admin).Approvals,
 		header: "ID\tCALLER\tSERVER\tTOOL\tRISK\tEXPIRES IN\tARGUMENTS",
 		empty:  `No call is waiting. "toolsift approvals standing" lists the answers of "always".`,
 		cells: func(a admin.Approval) []string {
 			return []string{a.ID, a.Caller, a.Server, a.Tool, a.Risk, time.Until(a.Expires).Round(time.Second).String(), a.Arguments}
 		},
-	}.command("approvals", "List the calls that wait for an answer")
+	}
+	const short = "List the calls that wait for an answer"
+	cmd := waiting.command("approvals", short)
 
 	standing := listing[admin.Standing]{
 		load:   (*admin.Admin).StandingAnswers,
@@ -28,8 +30,8 @@ func approvalsCommand() *cobra.Command {
 		},
 	}.command("standing", `List the answers of "always"`)
 
-	revoke := &cobra.Command{Use: "revoke ID", Short: "Take back a standing answer, so that its calls ask again", Args: cobra.ExactArgs(1)}
-	cmd.AddCommand(standing, onStore(revoke, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
+	revoke := &cobra.Command{Use: "revoke ID", Short: "Take back a standing answer, so that its calls ask again", Args: oneArgument}
+	cmd.AddCommand(waiting.command("list", short), standing, onStore(revoke, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
 		err := a.RevokeStanding(cmd.Context(), args[0])
 		if errors.Is(err, admin.ErrNotFound) {
 			return fmt.Errorf(`no standing answer %q; "toolsift approvals standing" lists them`, args[0])
