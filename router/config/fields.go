@@ -22,25 +22,26 @@ type fields map[string]field
 
 func (f fields) keys() []string { return slices.Sorted(maps.Keys(f)) }
 
-// object reads every key that it can. It hands each fault to handle, which returns those that end the reading.
-func object(known fields, handle func(*tree.Error) *tree.Error) field {
-	return each(func(name, key string, value *tree.Node) *tree.Error {
-		var fault *tree.Error
-		if read := known[key]; read == nil {
-			fault = unknownKey(name, key, value, known.keys())
-		} else if !value.Is(tree.Null) {
-			fault = read(name+"."+key, value)
-		}
-		if fault == nil {
-			return nil
-		}
-		return handle(fault)
-	})
+func (f fields) read(name, key string, value *tree.Node) *tree.Error {
+	if f[key] == nil {
+		return unknownKey(name, key, value, f.keys())
+	} else if value.Is(tree.Null) {
+		return nil
+	}
+	return f[key](name+"."+key, value)
 }
 
 // strict is an object in which any fault ends the reading.
-func strict(known fields) field {
-	return object(known, func(fault *tree.Error) *tree.Error { return fault })
+func strict(known fields) field { return each(known.read) }
+
+// lenient is an object whose faults are reported and passed over.
+func lenient(report func(*tree.Error), known fields) field {
+	return each(func(name, key string, value *tree.Node) *tree.Error {
+		if fault := known.read(name, key, value); fault != nil {
+			report(fault)
+		}
+		return nil
+	})
 }
 
 // each reads an object whose keys are the user's own.

@@ -24,7 +24,7 @@ type expectation struct {
 	Unresolved                                         []string
 	Env, Headers                                       map[string]string
 	Disabled                                           bool
-	CallTimeoutMs, StartTimeoutMs                      time.Duration
+	CallTimeoutMs, StartTimeoutMs                      int
 	OAuth                                              json.RawMessage
 }
 
@@ -119,7 +119,7 @@ func checkServers(t *testing.T, cfg *config.Config, entries map[string]expectati
 		want := config.Server{
 			Name: name, Transport: e.Transport, Disabled: e.Disabled, Command: e.Command, Cwd: e.Cwd, URL: e.URL,
 			Args: append([]string(nil), e.Args...), Env: e.Env, UnsetEnv: e.UnsetEnv, Headers: e.Headers,
-			StartTimeout: e.StartTimeoutMs * time.Millisecond, CallTimeout: e.CallTimeoutMs * time.Millisecond,
+			StartTimeout: time.Duration(e.StartTimeoutMs) * time.Millisecond, CallTimeout: time.Duration(e.CallTimeoutMs) * time.Millisecond,
 			AllowTools: e.AllowTools, DenyTools: e.DenyTools, AutoApprove: e.AutoApprove,
 		}
 		if want.OAuth.Disabled = string(e.OAuth) == "false"; len(e.OAuth) > 0 && !want.OAuth.Disabled {

@@ -114,10 +114,7 @@ func (s *serverReader) readKeys() *tree.Error {
 	return nil
 }
 
-func (s *serverReader) warn(fault *tree.Error) *tree.Error {
-	s.warnings = append(s.warnings, fault)
-	return nil
-}
+func (s *serverReader) warn(fault *tree.Error) { s.warnings = append(s.warnings, fault) }
 
 func (s *serverReader) readCallTimeout(name string, value *tree.Node) *tree.Error {
 	var limit time.Duration
@@ -167,11 +164,11 @@ func (s *serverReader) readOAuth(name string, value *tree.Node) *tree.Error {
 	if value.Is(tree.Bool) {
 		return negated(&s.OAuth.Disabled)(name, value)
 	}
-	return object(fields{
+	return lenient(s.warn, fields{
 		"clientId":     s.scalar(&s.OAuth.ClientID),
 		"clientSecret": s.scalar(&s.OAuth.ClientSecret),
 		"scopes":       patterns(&s.OAuth.Scopes),
-	}, s.warn)(name, value)
+	})(name, value)
 }
 
 func (s *serverReader) chooseTransport() *tree.Error {

@@ -83,16 +83,10 @@ func (r *reader) strayKey(key string, value *tree.Node, known []string) *tree.Er
 func (r *reader) settingFields() fields {
 	c := r.cfg
 	ignore := func(string, *tree.Node) *tree.Error { return nil }
-	lenient := func(known fields) field {
-		return object(known, func(fault *tree.Error) *tree.Error {
-			r.report(fault)
-			return nil
-		})
-	}
 	return fields{
 		"$schema":    ignore,
 		"mcpServers": ignore,
-		"toolSearch": lenient(fields{
+		"toolSearch": lenient(r.report, fields{
 			"mode":          choice(&c.ToolSearch.Mode, "auto", "on", "off"),
 			"contextWindow": count(&c.ToolSearch.ContextWindow, 1),
 			"minPct":        number(&c.ToolSearch.MinPct, 0, 100),
@@ -112,12 +106,12 @@ func (r *reader) settingFields() fields {
 		}),
 		"pinning":        choice(&c.Pinning, "flag", "strict"),
 		"allowedOrigins": r.readOrigins,
-		"record": lenient(fields{
+		"record": lenient(r.report, fields{
 			"maxAge":    duration(&c.Record.MaxAge),
 			"maxBytes":  count(&c.Record.MaxBytes, 1),
 			"bodyBytes": count(&c.Record.BodyBytes, 0),
 		}),
-		"limits": lenient(fields{
+		"limits": lenient(r.report, fields{
 			"messageBytes":   count(&c.Limits.MessageBytes, 1),
 			"catalogBytes":   count(&c.Limits.CatalogBytes, 1),
 			"catalogTools":   count(&c.Limits.CatalogTools, 1),

@@ -31,10 +31,8 @@ func (f *File) connect(o Options, variables []string) error {
 	if f.Applied = len(f.moved) == 0 && edit.Equal(previous, entry); f.Applied || !o.Apply || o.DryRun {
 		return nil
 	}
-	for _, moved := range f.moved {
-		if err := document.Remove(moved); err != nil {
-			return err
-		}
+	if err := document.Remove(f.moved...); err != nil {
+		return err
 	}
 	if err := document.Set(keys, entry); err != nil {
 		return err

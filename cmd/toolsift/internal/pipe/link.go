@@ -114,7 +114,7 @@ func carry(ctx context.Context, conn *websocket.Conn, tell func(event)) error {
 	var writer sync.WaitGroup
 	defer writer.Wait()
 	defer cancel()
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 
 	outgoing := make(chan []byte)
 	writer.Go(func() {

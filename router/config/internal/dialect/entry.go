@@ -53,9 +53,9 @@ func (e *Entry) disableIf(off bool) {
 	}
 }
 
-func (e *Entry) defaultType(transport string) {
+func (e *Entry) defaultToHTTP() {
 	if e.Node.Has("url") && !e.Node.Has("type") {
-		e.Node.Set("type", e.Node.New(tree.String, transport))
+		e.Node.Set("type", e.Node.New(tree.String, "http"))
 	}
 }
 

@@ -68,7 +68,7 @@ func (e *Entry) common() {
 	if e.Node.Has("httpUrl") {
 		e.Node.Take("url")
 		e.rename("httpUrl", "url")
-		e.defaultType("http")
+		e.defaultToHTTP()
 	}
 	e.rename("serverUrl", "url")
 	e.rename("transport", "type")
@@ -181,7 +181,7 @@ func (e *Entry) codex() {
 	if mode := e.Node.Take("default_tools_approval_mode"); mode.Says("approve") && !excepted {
 		e.extend("autoApprove", mode.New(tree.String, "*"))
 	}
-	e.defaultType("http")
+	e.defaultToHTTP()
 }
 
 func (e *Entry) hermes() {
@@ -202,7 +202,7 @@ func (e *Entry) hermes() {
 	} else {
 		e.Node.Set("denyTools", tools.Get("exclude"))
 	}
-	e.defaultType("http")
+	e.defaultToHTTP()
 }
 
 func (e *Entry) openCode(root *tree.Node) {
@@ -259,5 +259,5 @@ func (e *Entry) zed() {
 	e.Node.Take("settings")
 	e.Node.Respell(literal)
 	e.timeout("timeout", "callTimeout", "s")
-	e.defaultType("http")
+	e.defaultToHTTP()
 }

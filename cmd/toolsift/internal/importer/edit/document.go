@@ -28,6 +28,7 @@ type syntax interface {
 type Document struct {
 	syntax   syntax
 	text     string
+	parsed   map[string]any
 	encoding encoding.Encoding
 	crlf     bool
 }
@@ -49,7 +50,7 @@ func Open(format string, data []byte) (*Document, error) {
 	if !strings.HasSuffix(d.text, "\n") && d.text != "" {
 		d.text += "\n"
 	}
-	_, err = d.syntax.parse(d.text)
+	d.parsed, err = d.syntax.parse(d.text)
 	return d, err
 }
 
@@ -83,30 +84,35 @@ func (d *Document) Get(keys ...string) json.RawMessage { return d.syntax.get(d.t
 
 // Set puts a value at a path of keys. In TOML and YAML, it must be an object that is two keys deep.
 func (d *Document) Set(keys []string, value json.RawMessage) error {
-	if Equal(d.Get(keys...), value) {
+	if Equal(lookup(d.parsed, keys), value) {
 		return nil
 	}
-	next := d.syntax.set(d.text, keys, value)
-	return d.accept(next, keys, Equal(d.syntax.get(next, keys), value))
+	return d.accept(d.syntax.set(d.text, keys, value), value, keys)
 }
 
-// Remove takes out the value at a path of keys. The comments in it stay.
-func (d *Document) Remove(keys []string) error {
-	if d.Get(keys...) == nil {
-		return nil
+// Remove takes out the values at paths of keys. The comments in them stay.
+func (d *Document) Remove(paths ...[]string) error {
+	next := d.text
+	for _, keys := range paths {
+		next = d.syntax.remove(next, keys)
 	}
-	next := d.syntax.remove(d.text, keys)
-	return d.accept(next, keys, d.syntax.get(next, keys) == nil)
+	return d.accept(next, nil, paths...)
 }
 
-// accept takes an edit that did what was asked at keys, and changed no other value.
-func (d *Document) accept(next string, keys []string, done bool) error {
-	before, _ := d.syntax.parse(d.text)
-	after, err := d.syntax.parse(next)
-	if err != nil || !done || !reflect.DeepEqual(without(before, keys), without(after, keys)) {
-		return fmt.Errorf("%s is written in a way that cannot be edited safely", strings.Join(keys, "."))
+// accept takes an edit that left value, or nothing if it is nil, at the paths, and changed no other value.
+func (d *Document) accept(next string, value json.RawMessage, paths ...[]string) error {
+	parsed, err := d.syntax.parse(next)
+	before, after, done := d.parsed, parsed, err == nil
+	var names []string
+	for _, keys := range paths {
+		found := lookup(parsed, keys)
+		done = done && (value == nil && found == nil || Equal(found, value))
+		before, after, names = without(before, keys), without(after, keys), append(names, strings.Join(keys, "."))
 	}
-	d.text = next
+	if !done || !reflect.DeepEqual(before, after) {
+		return fmt.Errorf("the way it is written, %s cannot be edited safely", strings.Join(names, ", "))
+	}
+	d.text, d.parsed = next, parsed
 	return nil
 }
 
@@ -132,6 +138,10 @@ func Equal(a, b json.RawMessage) bool {
 // getParsed serves the formats whose values have no JSON text of their own.
 func getParsed(s syntax, text string, keys []string) json.RawMessage {
 	root, _ := s.parse(text)
+	return lookup(root, keys)
+}
+
+func lookup(root map[string]any, keys []string) json.RawMessage {
 	var value any = root
 	for _, key := range keys {
 		object, _ := value.(map[string]any)

@@ -33,7 +33,8 @@ func (jsonSyntax) parse(text string) (map[string]any, error) {
 	}
 	root.Standardize()
 	var object map[string]any
-	return object, json.Unmarshal(root.Pack(), &object)
+	err = json.Unmarshal(root.Pack(), &object)
+	return object, err
 }
 
 func (jsonSyntax) get(text string, keys []string) json.RawMessage {
@@ -99,6 +100,9 @@ func (s jsonSyntax) set(text string, keys []string, value json.RawMessage) strin
 func (jsonSyntax) remove(text string, keys []string) string {
 	root, _ := parseJSON(text)
 	object, i := findMember(&root, keys)
+	if i < 0 {
+		return text
+	}
 	member, trailing := object.Members[i], hasTrailingComma(object)
 	object.Members = slices.Delete(object.Members, i, i+1)
 	next := &object.AfterExtra

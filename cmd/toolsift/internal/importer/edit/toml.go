@@ -17,7 +17,8 @@ type tomlSyntax struct{}
 
 func (tomlSyntax) parse(text string) (map[string]any, error) {
 	var table map[string]any
-	return table, toml.Unmarshal([]byte(text), &table)
+	err := toml.Unmarshal([]byte(text), &table)
+	return table, err
 }
 
 func (s tomlSyntax) get(text string, keys []string) json.RawMessage { return getParsed(s, text, keys) }

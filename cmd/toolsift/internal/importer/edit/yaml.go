@@ -17,7 +17,8 @@ type yamlSyntax struct{}
 
 func (yamlSyntax) parse(text string) (map[string]any, error) {
 	var mapping map[string]any
-	return mapping, yaml.Unmarshal([]byte(text), &mapping)
+	err := yaml.Unmarshal([]byte(text), &mapping)
+	return mapping, err
 }
 
 func (s yamlSyntax) get(text string, keys []string) json.RawMessage { return getParsed(s, text, keys) }
