@@ -116,8 +116,11 @@ func (f feed) filtered() bool {
 // preview is the line beside a record's name.
 func preview(r admin.Record) string {
 	switch {
+	case r.Status == "denied" && r.Rule != "":
+		// The error is what the caller read, which hides that the tool exists.
+		return format.Line("by " + r.Rule)
 	case r.Error != "":
-		return format.Line(r.Error)
+		return format.Line(strings.TrimPrefix(r.Error, admin.ToolID(r.Server, r.Tool)+" did not run: "))
 	case r.Kind == "search" && len(r.Hits) == 0 && r.Query != "":
 		return "no hits"
 	case r.Kind == "search", r.Kind == "describe" && len(r.Hits) > 1:
@@ -133,11 +136,4 @@ func preview(r admin.Record) string {
 // missed says that a search found nothing good. An empty query browses, and so cannot miss.
 func missed(r admin.Record) bool {
 	return r.Kind == "search" && r.Status == "ok" && !r.Confident && r.Query != ""
-}
-
-func took(r admin.Record) string {
-	if r.Duration == 0 {
-		return ""
-	}
-	return format.Duration(r.Duration)
 }

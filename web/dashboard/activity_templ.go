@@ -181,7 +181,7 @@ func activityBody(f feed) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, " — choose Older to go on. <code>toolsift serve</code> searches the whole record at once when its index has caught up.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, " and stopped; choose Older to go on. <code>toolsift serve</code> searches the whole record at once when its index has caught up.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -266,11 +266,11 @@ func filterForm(f feed) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "\" aria-label=\"Search the activity\" placeholder=\"Search names, queries, arguments, errors\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "\" aria-label=\"Search the activity\" placeholder=\"Search names, arguments, errors\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = menu("server", "Server", "Any server", f.filter.Server, f.servers).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = menu("server", "Server", "Server", f.filter.Server, f.servers).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -287,23 +287,23 @@ func filterForm(f feed) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "\" list=\"tools\" aria-label=\"Tool\" placeholder=\"Any tool\" autocomplete=\"off\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "\" list=\"tools\" aria-label=\"Tool\" placeholder=\"Tool\" autocomplete=\"off\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = menu("caller", "Caller", "Any caller", f.filter.Caller, f.callers).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = menu("caller", "Caller", "Caller", f.filter.Caller, f.callers).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = menu("status", "Status", "Any status", f.filter.Status, admin.Statuses()).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = menu("status", "Status", "Status", f.filter.Status, admin.Statuses()).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = menu("risk", "Risk", "Any risk", f.filter.Risk, admin.Risks()).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = menu("risk", "Risk", "Risk", f.filter.Risk, admin.Risks()).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = menu("since", "Since", "Any time", f.query.Get("since"), []string{"15m", "1h", "24h", "7d", "30d"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = menu("since", "Since", "Since", f.query.Get("since"), []string{"15m", "1h", "24h", "7d", "30d"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -626,9 +626,9 @@ func row(r admin.Record, led, borrowed bool) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var27 string
-		templ_7745c5c3_Var27, templ_7745c5c3_Err = templ.JoinStringErrs(took(r))
+		templ_7745c5c3_Var27, templ_7745c5c3_Err = templ.JoinStringErrs(format.Duration(r.Duration))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `activity.templ`, Line: 114, Col: 37}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `activity.templ`, Line: 114, Col: 57}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var27))
 		if templ_7745c5c3_Err != nil {

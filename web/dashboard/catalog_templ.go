@@ -378,7 +378,7 @@ func searchResults() templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 31, "<span class=\"score muted small\"></span></div><p class=\"muted\"></p><ul class=\"cluster\" aria-label=\"Why it matched\"></ul></li></template></div>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 31, "<span class=\"score muted small wide\"></span></div><p class=\"muted\"></p><ul class=\"cluster\" aria-label=\"Why it matched\"></ul></li></template></div>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -136,12 +136,12 @@ func connectBody(h hookup) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if h.shared {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "The host shares this relay, with the token in its data directory. If the relay was started with <code>TOOLSIFT_TOKEN</code> or a public URL, set that variable in the entry too. ")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "The host shares this relay, with the token in its data directory. If the relay has a public URL, or its token came from <code>TOOLSIFT_TOKEN</code>, set that variable in the entry too. ")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "Switch off the host's own entries for these servers, or they load twice. <code>toolsift import --apply</code> does both.</p></div>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "Switch off the host's own entries for these servers, or they load twice.</p></div>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

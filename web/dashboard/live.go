@@ -49,8 +49,7 @@ func (s *site) live(w http.ResponseWriter, r *http.Request, v view) {
 	var sent []byte
 	for {
 		started := time.Now()
-		// While the store is away nothing can be read, and the page says so.
-		if _, ok, err := s.authenticate(r); !ok && err == nil {
+		if _, ok, _ := s.authenticate(r); !ok {
 			return
 		}
 		update, refresh := s.update(r, v)

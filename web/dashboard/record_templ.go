@@ -216,7 +216,7 @@ func recordBody(r admin.Record, approval admin.Approval, related []thread) templ
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = card("Time by stage", took(r)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = card("Time by stage", format.Duration(r.Duration)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -44,18 +44,23 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-// A menu applies at once when picked with a pointer. Arrow keys change it at every step, so they wait for Enter.
-const filters = document.querySelector(".filters");
+// A filter applies at once when picked with a pointer. Arrow keys change a menu at every step, so they wait for Enter.
 let pointing = false;
-filters?.addEventListener("pointerdown", () => {
+document.addEventListener("pointerdown", () => {
   pointing = true;
 });
-filters?.addEventListener("keydown", ({ key }) => {
+document.addEventListener("keydown", ({ key, target }) => {
   pointing = false;
-  if (key === "Enter") filters.requestSubmit();
+  if (key === "Enter" && target.matches(".filters select")) target.form.requestSubmit();
 });
-filters?.addEventListener("change", ({ target }) => {
-  if (pointing && target.matches("select")) filters.requestSubmit();
+document.addEventListener("change", ({ target }) => {
+  if (pointing && target.matches(".filters select")) target.form.requestSubmit();
+});
+
+// An address that is to be shared should hold only the filters in use.
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (target.method !== "get") return;
+  for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
 });
 
 // The sign-in page moves on by itself once the person has signed in from another tab.

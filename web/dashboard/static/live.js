@@ -75,11 +75,12 @@ function update(body) {
   const before = buttonPlaces();
   morph(main, body);
   if (focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
-  if (before !== buttonPlaces()) settle();
+  const after = buttonPlaces();
+  if ([...before].some(([form, top]) => after.get(form) !== top)) settle();
 }
 
 function buttonPlaces() {
-  return [...main.querySelectorAll("form[method=post]")].map((form) => form.action + form.offsetTop).join();
+  return new Map([...main.querySelectorAll("form[method=post]")].map((form) => [form, form.offsetTop]));
 }
 
 // A click aimed at one approval must not land on the one that has just slid into its place.

@@ -56,11 +56,11 @@ func Percent(part, whole float64) string {
 	return figures(100*part/whole) + "%"
 }
 
-// Duration writes a length of time in the unit that suits it.
+// Duration writes a length of time in the unit that suits it. Zero is a time that was not measured.
 func Duration(d time.Duration) string {
 	switch {
 	case d == 0:
-		return "0"
+		return "–"
 	case d < 100*time.Microsecond:
 		return figures(float64(d)/float64(time.Microsecond)) + " µs"
 	case d < time.Second:

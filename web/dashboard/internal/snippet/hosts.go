@@ -17,7 +17,16 @@ type Host struct {
 	HTTP func(url, token string) string
 }
 
-type object = map[string]any
+// server is a JSON entry, with its keys in the order in which people write them.
+type server struct {
+	Type      string            `json:"type,omitempty"`
+	Command   any               `json:"command,omitempty"`
+	Args      []string          `json:"args,omitempty"`
+	URL       string            `json:"url,omitempty"`
+	ServerURL string            `json:"serverUrl,omitempty"`
+	HTTPURL   string            `json:"httpUrl,omitempty"`
+	Headers   map[string]string `json:"headers,omitempty"`
+}
 
 // Hosts lists the hosts whose configs toolsift also reads.
 func Hosts() []Host {
@@ -49,7 +58,7 @@ func Hosts() []Host {
 		{
 			"OpenCode", "Add this to opencode.json.",
 			func(command string, args []string) string {
-				return entry("mcp", object{"type": "local", "command": append([]string{command}, args...)})
+				return entry("mcp", server{Type: "local", Command: append([]string{command}, args...)})
 			},
 			dials("mcp", "url", "remote"),
 		},
@@ -65,15 +74,20 @@ func Hosts() []Host {
 
 func launches(section string) func(string, []string) string {
 	return func(command string, args []string) string {
-		return entry(section, object{"command": command, "args": args})
+		return entry(section, server{Command: command, Args: args})
 	}
 }
 
 func dials(section, urlKey, kind string) func(string, string) string {
 	return func(url, token string) string {
-		fields := object{urlKey: url, "headers": object{"Authorization": "Bearer " + token}}
-		if kind != "" {
-			fields["type"] = kind
+		fields := server{Type: kind, Headers: map[string]string{"Authorization": "Bearer " + token}}
+		switch urlKey {
+		case "serverUrl":
+			fields.ServerURL = url
+		case "httpUrl":
+			fields.HTTPURL = url
+		default:
+			fields.URL = url
 		}
 		return entry(section, fields)
 	}
@@ -84,8 +98,8 @@ func fills(template string) func(string, []string) string {
 	return func(command string, args []string) string { return fmt.Sprintf(template, line(command), line(args)) }
 }
 
-func entry(section string, fields object) string {
-	text, _ := json.MarshalIndent(object{section: object{"toolsift": fields}}, "", "  ") // strings always encode
+func entry(section string, fields server) string {
+	text, _ := json.MarshalIndent(map[string]map[string]server{section: {"toolsift": fields}}, "", "  ") // strings always encode
 	return string(text)
 }
 
