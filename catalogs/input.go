@@ -27,21 +27,38 @@ type Param struct {
 
 // These bound the work on recursive and hostile schemas.
 const (
-	outlineDepth = 8
-	outlineRefs  = 32
+	outlineDepth    = 8
+	outlineRefs     = 32
+	outlineRequired = 256
 )
 
 // Input outlines the tool's arguments. A broken schema gives what can be read of it.
 func (t Tool) Input() Param {
 	var input Param
-	o := outliner{root: t.InputSchema}
+	o := outliner{root: t.InputSchema, copied: string(t.InputSchema)}
 	o.read(&walk.Cursor{Data: t.InputSchema}, &input, 0)
 	return input
 }
 
 type outliner struct {
 	root []byte
-	refs int
+	// copied is root again, to cut strings from without allocating each.
+	copied string
+	refs   int
+}
+
+func (o *outliner) raw(c *walk.Cursor) string {
+	size := len(c.Skip())
+	return o.copied[c.At-size : c.At]
+}
+
+func (o *outliner) text(c *walk.Cursor) string {
+	start := c.At
+	if raw := o.raw(c); len(raw) > 1 && raw[0] == '"' && strings.IndexByte(raw, '\\') < 0 {
+		return raw[1 : len(raw)-1]
+	}
+	c.At = start
+	return c.Text()
 }
 
 // read merges the next schema into p.
@@ -55,20 +72,20 @@ func (o *outliner) read(c *walk.Cursor, p *Param, depth int) {
 	for entered := c.Enter('{'); entered && c.More(); {
 		switch key := c.Bytes(); string(key) {
 		case "type":
-			readTypes(c, p)
+			o.readTypes(c, p)
 		case "description":
-			if text := c.Text(); p.Description == "" || depth <= 1 {
+			if text := o.text(c); p.Description == "" || depth <= 1 {
 				p.Description = text
 			}
 		case "enum":
 			for entered := c.Enter('['); entered && c.More(); {
-				p.Enum = append(p.Enum, string(c.Skip()))
+				p.Enum = append(p.Enum, o.raw(c))
 			}
 		case "const":
-			p.Enum = append(p.Enum, string(c.Skip()))
+			p.Enum = append(p.Enum, o.raw(c))
 		case "properties":
 			for entered := c.Enter('{'); entered && c.More(); {
-				p.Fields = append(p.Fields, Param{Name: c.Text()})
+				p.Fields = append(slices.Grow(p.Fields, max(0, 4-len(p.Fields))), Param{Name: o.text(c)})
 				o.read(c, &p.Fields[len(p.Fields)-1], depth+1)
 			}
 		case "required":
@@ -92,13 +109,13 @@ func (o *outliner) read(c *walk.Cursor, p *Param, depth int) {
 	}
 }
 
-func readTypes(c *walk.Cursor, p *Param) {
+func (o *outliner) readTypes(c *walk.Cursor, p *Param) {
 	if c.Kind() != '[' {
-		p.addType(c.Text())
+		p.addType(o.text(c))
 		return
 	}
 	for c.Enter('['); c.More(); {
-		p.addType(c.Text())
+		p.addType(o.text(c))
 	}
 }
 
@@ -112,13 +129,14 @@ func (p *Param) addType(name string) {
 }
 
 func markRequired(list []byte, fields []Param) {
-	names := map[string]bool{}
 	c := walk.Cursor{Data: list}
-	for entered := c.Enter('['); entered && c.More(); {
-		names[c.Text()] = true
-	}
-	for i := range fields {
-		fields[i].Required = fields[i].Required || names[fields[i].Name]
+	for entered, count := c.Enter('['), 0; entered && c.More() && count < outlineRequired; count++ {
+		name := c.Bytes()
+		for i := range fields {
+			if fields[i].Name == string(name) {
+				fields[i].Required = true
+			}
+		}
 	}
 }
 
@@ -149,6 +167,9 @@ func (o *outliner) merge(c *walk.Cursor, p *Param, all bool, depth int) {
 		for i := own; i < len(p.Fields); i++ {
 			p.Fields[i].Required = false
 		}
+	}
+	if len(p.Fields) == own {
+		return
 	}
 	seen := map[string]bool{}
 	p.Fields = slices.DeleteFunc(p.Fields, func(field Param) bool {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -41,7 +42,7 @@ func Parse(data []byte) (*Catalog, error) {
 	if err := checkSyntax(data); err != nil {
 		return nil, err
 	}
-	p := parser{Cursor: walk.Cursor{Data: data}}
+	p := parser{Cursor: walk.Cursor{Data: data}, places: map[string]int{}}
 	servers, err := p.catalog(true)
 	if err != nil {
 		return nil, err
@@ -68,6 +69,9 @@ func checkSyntax(data []byte) error {
 type parser struct {
 	walk.Cursor
 	toolCount int
+	// list and places are used again for each server.
+	list   []Tool
+	places map[string]int
 }
 
 // catalog reads any of the shapes. Only the outermost may be a JSON-RPC reply.
@@ -162,8 +166,8 @@ func (p *parser) tools() ([]Tool, error) {
 	if p.Kind() != '[' {
 		return nil, errorAt(p.Data, p.At, errors.New(`"tools" must be an array`))
 	}
-	var tools []Tool
-	seen := map[string]int{}
+	tools, seen := p.list[:0], p.places
+	clear(seen)
 	for p.Enter('['); p.More(); {
 		start := p.At
 		tool, err := readTool(&p.Cursor)
@@ -185,5 +189,6 @@ func (p *parser) tools() ([]Tool, error) {
 			return nil, errorAt(p.Data, start, err)
 		}
 	}
-	return tools, nil
+	p.list = tools
+	return slices.Clone(tools), nil
 }

@@ -26,19 +26,20 @@ func readTool(c *walk.Cursor) (Tool, error) {
 		return Tool{}, errors.New(`a tool must be an object such as {"name": "...", "description": "...", "inputSchema": {...}}`)
 	}
 	var (
-		t        Tool
-		function []byte
-		foreign  bool
-		err      error
+		t              Tool
+		function       []byte
+		foreign, named bool
+		err            error
 	)
 	for err == nil && c.More() {
 		switch string(c.Bytes()) {
 		case "name":
-			if t.Name != "" {
+			if named {
 				// The relay and a client could each take a different one.
 				return Tool{}, fmt.Errorf(`tool %q has "name" twice; remove one`, t.Name)
 			}
 			t.Name, err = readText(c, "name")
+			named = true
 		case "title":
 			t.Title, err = readText(c, "title")
 		case "description":
