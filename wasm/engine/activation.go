@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 
 	"github.com/toolsift/toolsift/catalogs"
 )
@@ -98,7 +99,8 @@ func decide(s catalogs.Settings, tools, tokens int) (active bool, reason string)
 	share := fmt.Sprintf("%v%% of the %d-token window", s.MinPct, s.ContextWindow)
 	count := fmt.Sprintf("minTokens (%d)", s.MinTokens)
 	switch {
-	case s.MinPct > 0 && float64(100*tokens) > s.MinPct*float64(s.ContextWindow):
+	// Whole parts per million, since 0.57 × 100,000 is not 57,000 in floating point.
+	case s.MinPct > 0 && tokens > int(math.Round(s.MinPct*1e4)*float64(s.ContextWindow)/1e6):
 		return true, size + "over " + share
 	case s.MinTokens > 0 && tokens > s.MinTokens:
 		return true, size + "over " + count

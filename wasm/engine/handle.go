@@ -120,7 +120,9 @@ func (e *Engine) unwrap(out *Outcome, call jsonio.Object) error {
 		return fmt.Errorf("tool_call cannot run %s, and nothing ran; call that directly, or name a real tool: %s", name, callForm)
 	}
 	arguments := call.Get("arguments")
-	if err := e.target(out, name, arguments); err != nil {
+	if err := e.target(out, name, arguments); out.Unknown != "" {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("%w. tool_call takes %s", err, callForm)
 	}
 	for _, member := range call {

@@ -26,7 +26,9 @@ type stanza struct {
 	shelf *shelf
 	// tools holds the places of its deferred tools.
 	tools []int
-	text  string
+	// size is what all their names would take.
+	size int
+	text string
 }
 
 func (e *Engine) listing(core []bool) string {
@@ -40,12 +42,16 @@ func (e *Engine) listing(core []bool) string {
 	var stanzas []*stanza
 	for at, s := range e.catalog.shelves {
 		if tools := e.deferred(at, core); tools != nil {
-			stanzas = append(stanzas, &stanza{shelf: s, tools: tools})
+			st := &stanza{shelf: s, tools: tools, size: len(s.name)}
+			for _, i := range tools {
+				st.size += len(", ") + len(s.cards[i].name)
+			}
+			stanzas = append(stanzas, st)
 		}
 	}
 	// Small servers go first, and leave the rest of their share to the large.
 	bySize := slices.Clone(stanzas)
-	slices.SortStableFunc(bySize, func(a, b *stanza) int { return cmp.Compare(len(a.tools), len(b.tools)) })
+	slices.SortStableFunc(bySize, func(a, b *stanza) int { return cmp.Compare(a.size, b.size) })
 	whole := true
 	for i, st := range bySize {
 		var all bool

@@ -105,8 +105,10 @@ func namesServer(name, server string) bool {
 func (e *Engine) nearest(name string) []int {
 	name = strings.ToLower(strings.NewReplacer("::", "__", "/", "__").Replace(name))
 	_, bare, prefixed := strings.Cut(name, "__")
+	// The right name on the wrong server counts as two edits.
+	wrongServer := 2
 	if !prefixed {
-		bare = name
+		bare, wrongServer = name, 0
 	}
 	whole, part := []rune(name), []rune(bare)
 	distance := func(a []rune, b string, limit int) int {
@@ -119,8 +121,7 @@ func (e *Engine) nearest(name string) []int {
 	limit := max(2, len(part)/2)
 	for at, s := range e.catalog.shelves {
 		for i, card := range s.cards {
-			// The right name on the wrong server counts as two edits.
-			edits := min(distance(whole, card.id, limit), distance(part, card.name, limit)+2)
+			edits := min(distance(whole, card.id, limit), distance(part, card.name, limit)+wrongServer)
 			if edits <= limit {
 				near = append(near, candidate{doc: int32(e.catalog.starts[at]) + int32(i), score: int32(edits)})
 				slices.SortStableFunc(near, func(a, b candidate) int { return cmp.Compare(a.score, b.score) })

@@ -12,6 +12,8 @@ import (
 // instance is a package variable because exports can reach nothing else.
 var instance abi.Instance
 
+func init() { abi.TuneMemory() }
+
 func main() {}
 
 //go:wasmexport abi_version

@@ -138,19 +138,23 @@ func (x *Index) add(q *Query, id int, term Term) int32 {
 	return term.IDF
 }
 
-// join finds "screenshot" for "screen shot".
+// join finds "screenshot" for "screen shot", and "airqualityforecast" for "air quality".
 func (x *Index) join(q *Query, first, second *Word) {
 	if first.Stop || first.Value || second.Value || first.Joined || second.Joined || len(first.Text)+len(second.Text) < 5 {
 		return
 	}
 	joined := first.Text + second.Text
 	at, found := x.words.find(joined)
+	weight := int32(compoundWeight)
+	if !found && at < x.words.size() && min(len(first.Text), len(second.Text)) >= minPartLength && !second.Stop && strings.HasPrefix(x.words.at(at), joined) {
+		found, weight = true, prefixWeight
+	}
 	if !found && strings.HasSuffix(joined, "s") {
 		at, found = x.words.find(joined[:len(joined)-1])
 	}
 	if found {
 		first.Found, second.Found = true, true
-		x.add(q, int(x.wordTerms[at]), Term{Kind: Compound, Typed: first.Text + " " + second.Text, Word: joined, Weight: compoundWeight})
+		x.add(q, int(x.wordTerms[at]), Term{Kind: Compound, Typed: first.Text + " " + second.Text, Word: x.words.at(at), Weight: weight})
 	}
 }
 

@@ -71,6 +71,7 @@ func Load(c *Catalog, r *Request) error {
 }
 
 func (c *Catalog) loadFile(r *Request) (names []string, err error) {
+	reserve(4 * min(len(r.body), catalogs.MaxBytes))
 	file, err := catalogs.Parse(r.keep())
 	if err != nil {
 		return nil, err
@@ -87,6 +88,7 @@ func (c *Catalog) loadFile(r *Request) (names []string, err error) {
 
 // loadPack moves what is here to the pack's engine, since that has the index.
 func (c *Catalog) loadPack(r *Request) (names []string, err error) {
+	reserve(len(r.body) / 2)
 	packed, err := engine.Unpack(r.keep())
 	if err == nil && c.vectors != nil {
 		packed, err = packed.WithMeaning(c.vectors)

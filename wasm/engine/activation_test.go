@@ -1,0 +1,123 @@
+package engine_test
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/wasm/engine"
+)
+
+// costing returns a server whose one definition is estimated at exactly so many tokens.
+func costing(name string, tokens int) catalogs.Server {
+	const frame = `{"name":"t","description":""}`
+	raw := strings.Replace(frame, `""`, `"`+strings.Repeat("x", 4*tokens-len(frame))+`"`, 1)
+	return catalogs.Server{Name: name, Tools: []catalogs.Tool{must(catalogs.ParseTool([]byte(raw)))}}
+}
+
+func TestThresholds(t *testing.T) {
+	for _, c := range []struct {
+		window    int
+		pct       float64
+		minTokens int
+		// most is the largest size at which search stays off.
+		most int
+	}{
+		{200_000, 5, 50_000, 10_000},
+		{2_000_000, 5, 50_000, 50_000},
+		{200_000, 0, 50_000, 50_000},
+		{2_000_000, 5, 0, 100_000},
+		{100_000, 0.57, 0, 570},
+	} {
+		settings := catalogs.DefaultSettings()
+		settings.ContextWindow, settings.MinPct, settings.MinTokens, settings.AlwaysLoad = c.window, c.pct, c.minTokens, []string{"core__*"}
+		for tokens, want := range map[int]string{c.most: "core__t s__t", c.most + 1: "tool_search tool_describe tool_call core__t"} {
+			e := must(engine.New(settings, costing("s", tokens), costing("core", 200_000)))
+			if got := listedNames(e); got != want || e.Activation().Active != (tokens > c.most) {
+				t.Errorf("%+v at %d tokens lists %s: %s", c, tokens, got, e.Activation().Reason)
+			}
+		}
+	}
+}
+
+func TestModes(t *testing.T) {
+	const bridge = "tool_search tool_describe tool_call"
+	starting := map[string]engine.Health{"late": {Status: "starting"}}
+	for _, c := range []struct {
+		change func(*catalogs.Settings)
+		health map[string]engine.Health
+		want   string
+	}{
+		{func(s *catalogs.Settings) { s.Mode = "on" }, nil, bridge},
+		{func(s *catalogs.Settings) { s.Mode, s.AlwaysLoad = "on", []string{"*"} }, nil, "s__t"},
+		{func(s *catalogs.Settings) { s.MinPct, s.MinTokens = 0, 0 }, nil, bridge},
+		{func(s *catalogs.Settings) { s.Mode, s.MinTokens = "off", 1 }, starting, "s__t"},
+		{func(*catalogs.Settings) {}, starting, bridge + " s__t"},
+	} {
+		settings := catalogs.DefaultSettings()
+		c.change(&settings)
+		if got := listedNames(must(engine.New(settings, costing("s", 20))).WithHealth(c.health)); got != c.want {
+			t.Errorf("%+v lists %s, want %s", settings, got, c.want)
+		}
+	}
+}
+
+func TestTheSameCatalogGivesTheSameBytes(t *testing.T) {
+	want := sample().Tools()
+	random := rand.New(rand.NewPCG(1, 2))
+	servers := sampleServers()
+	for range 10 {
+		random.Shuffle(len(servers), reflect.Swapper(servers))
+		e := must(engine.New(sample().Settings()))
+		for _, server := range servers {
+			random.Shuffle(len(server.Tools), reflect.Swapper(server.Tools))
+			e = e.WithServer(server)
+		}
+		e = e.WithHealth(map[string]engine.Health{servers[0].Name: {Status: "down"}, "late": {Status: "starting"}})
+		e.Handle("tool_search", []byte(`{"query":"issue"}`))
+		if got := e.Tools(); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %s", got)
+		}
+	}
+}
+
+func TestListingKeepsToItsBudget(t *testing.T) {
+	e := sample()
+	for i := range 300 {
+		e = e.WithServer(serverOf(fmt.Sprintf(`"server" %d`, i), "first_tool", "second_tool"))
+	}
+	size := func(budget int) (int, string) {
+		settings := e.Settings()
+		settings.ListingTokens = budget
+		tools := must(e.WithSettings(settings)).Tools()
+		return catalogs.Tokens(bytes.Join([][]byte{tools[0], tools[1], tools[2]}, nil)), must(catalogs.ParseTool(tools[0])).Description
+	}
+	bare, _ := size(0)
+	if bare > 440 {
+		t.Errorf("the bridge alone takes %d tokens", bare)
+	}
+	for _, budget := range []int{1, 20, 300, 1500, 4000, 9000} {
+		tokens, description := size(budget)
+		if tokens > bare+budget+1 || tokens < bare+budget*3/4-20 {
+			t.Errorf("a budget of %d takes %d tokens", budget, tokens-bare)
+		}
+		if budget >= 20 {
+			wantText(t, description[:min(len(description), 2000)], "Servers (tools): ", " more")
+		}
+	}
+}
+
+func TestCoreToolsAreListedNotDeferred(t *testing.T) {
+	e := sample(func(s *catalogs.Settings) { s.AlwaysLoad = []string{"files__*"} })
+	if a := e.Activation(); a.Tools-a.Deferrable != 2 || strings.Contains(e.Listing(), "read_file") {
+		t.Errorf("%+v\n%s", a, e.Listing())
+	}
+	if !slices.Contains(hitIDs(e, engine.Query{Text: "read"}), "files__read_file") {
+		t.Error("a core tool is not found")
+	}
+}
