@@ -1,0 +1,149 @@
+// Prints the search figures of docs/benchmarks.md as Markdown.
+//   node run.js DATA [quality] [tokens] [speed]
+// DATA has a folder for each set, with catalog.json and queries.jsonl.
+
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
+import { createToolSearch } from "../../web/sdk/dist/node.js";
+
+const [data, ...chosen] = process.argv.slice(2);
+const sets = ["live", "azure-mcp", "livemcpbench-agent", "bfcl-live", "metatool"];
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const catalogOf = (set) => join(data, set, "catalog.json");
+const queriesOf = (set) => join(data, set, "queries.jsonl");
+const scratch = mkdtempSync(join(tmpdir(), "toolsift-bench"));
+process.on("exit", () => rmSync(scratch, { recursive: true }));
+
+function run(program, args, input) {
+  return execFileSync(program, args, { input, maxBuffer: 1 << 28, stdio: ["pipe", "pipe", "inherit"] });
+}
+const toolsift = (args, input) => run(here("../../bin/toolsift"), args, input);
+
+function measure(name, ...args) {
+  if (name === "bluge") return run(here("../../bin/bench-bluge"), args);
+  return run(process.execPath, ["--expose-gc", here("measure.js"), name, ...args]);
+}
+
+function table(title, ...rows) {
+  rows.splice(1, 0, Array(rows[0].length).fill("---"));
+  console.log(`${title}\n\n${rows.map((row) => `| ${row.join(" | ")} |`).join("\n")}\n`);
+}
+
+const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+const share = (number) => number.toFixed(3).replace(/^0/, "");
+const percent = (part, whole) => `${Math.round((100 * part) / whole)}%`;
+const ms = (time) => `${Number(time.toPrecision(time < 100 ? 2 : 3))} ms`;
+const mb = (bytes) => `${(bytes / 1e6).toFixed(bytes < 1e7 ? 2 : 0)} MB`;
+
+function quality() {
+  const evaluate = (set, args, input) =>
+    JSON.parse(toolsift(["eval", "--json", "--catalog", catalogOf(set), "--queries", queriesOf(set), ...args], input));
+  const peer = (rank) => (set) => evaluate(set, ["--results", "-"], rank(catalogOf(set), queriesOf(set)));
+  const rankers = {
+    toolsift: (set) => evaluate(set, []),
+    "toolsift, words only": (set) => evaluate(set, ["--words-only"]),
+    "all-MiniLM-L6-v2": peer((...files) => run(process.env.DENSE_PYTHON, [here("../meaning/peer.py"), ...files])),
+  };
+  for (const name of ["bluge", "MiniSearch", "FlexSearch"])
+    rankers[name] = peer((...files) => measure(name, ...files, "0"));
+  const reports = Object.entries(rankers).map(([name, rank]) => [name, sets.map(rank)]);
+
+  const mean = (all) => all.reduce((sum, report) => sum + report.ndcg, 0) / all.length;
+  table(
+    "nDCG@5",
+    ["", ...sets, "mean"],
+    ...reports.map(([name, all]) => [name, ...all.map((report) => share(report.ndcg)), share(mean(all))]),
+  );
+  const kinds = ["paraphrase", "typo", "keyword", "task"];
+  const flagged = (r) =>
+    r.absentFlagged ? [percent(r.absentFlagged, r.absent), percent(r.foundFlagged, r.found)] : ["", ""];
+  table(
+    "Hit@5 on live, and how often the answer is that nothing fits well",
+    ["", ...kinds, "absent, flagged", "found, flagged"],
+    ...reports.map(([name, [live]]) => [
+      name,
+      ...kinds.map((kind) => share(live.kinds[kind].hitAtK)),
+      ...flagged(live),
+    ]),
+  );
+}
+
+async function tokens() {
+  const catalog = readFileSync(catalogOf("live"));
+  const sift = await createToolSearch({ catalog });
+  const bare = await createToolSearch({ catalog, listingTokens: 0 });
+  const count = (text) => Math.ceil(Buffer.byteLength(text) / 4);
+  const answers = [];
+  for (const line of readFileSync(queriesOf("live"), "utf8").trim().split("\n")) {
+    const { hits, text } = sift.search(JSON.parse(line).query, { explain: true });
+    if (hits.length === 5) answers.push(count(text));
+  }
+  table(
+    "Tokens on live, at four bytes each",
+    ["All definitions", "tools/list", "with listingTokens 0", "Median five-hit answer", "Longest"],
+    [
+      sift.activation().tokensAll,
+      ...[sift, bare].map((s) => count(JSON.stringify({ tools: s.tools() }))),
+      median(answers),
+      Math.max(...answers),
+    ],
+  );
+}
+
+function speed() {
+  const large = catalogOf("real-large");
+  const pack = join(scratch, "large.pack");
+  toolsift(["pack", "--catalog", large, "--output", pack]);
+  const tenfold = join(scratch, "tenfold.json");
+  const { servers } = JSON.parse(readFileSync(large));
+  const copies = Array.from({ length: 10 }, (_, i) => servers.map((s) => ({ ...s, name: `${s.name}-${i}` })));
+  writeFileSync(tenfold, JSON.stringify({ servers: copies.flat() }));
+
+  // A row is a title, a contestant, a catalog and a number of searches.
+  const rows = [
+    ["toolsift", "toolsift", large, 100_000],
+    ["toolsift, from a pack", "toolsift", pack, 20_000],
+    ["toolsift, words only", "toolsift, words only", large, 20_000],
+    ["FlexSearch", "FlexSearch", large, 2000],
+    ["MiniSearch", "MiniSearch", large, 400],
+    ["bluge, native", "bluge", large, 400],
+    ["toolsift, ten times the tools", "toolsift", tenfold, 2000],
+  ];
+  // The contestants take turns, so that a slow spell of the machine falls on all alike.
+  const rounds = Array.from({ length: 3 }, () =>
+    rows.map(([, name, catalog, searches]) =>
+      JSON.parse(measure(name, catalog, queriesOf("livemcpbench-agent"), String(searches))),
+    ),
+  );
+  const figure = (row, key, format) =>
+    rounds[0][row][key] ? format(median(rounds.map((round) => round[row][key]))) : "";
+  table(
+    `Speed on real-large in Node ${process.versions.node}, the median of three fresh processes`,
+    ["", "Build", "Search p50", "p99", "Memory", "Replace the largest server"],
+    ...rows.map(([title], row) => [
+      title,
+      ...["buildMs", "p50", "p99"].map((key) => figure(row, key, ms)),
+      figure(row, "memoryAfter", mb),
+      figure(row, "replaceMs", ms),
+    ]),
+  );
+  const wasm = readFileSync(here("../../bin/toolsift.wasm"));
+  table(
+    "Sizes",
+    ["Module", "gzipped", "Pack", "Memory when built", "after 50,000 searches", "after 100,000"],
+    [
+      ...[wasm, gzipSync(wasm, { level: 9 }), readFileSync(pack)].map((bytes) => mb(bytes.length)),
+      ...["memoryBuilt", "memoryMidway", "memoryAfter"].map((key) => figure(0, key, mb)),
+    ],
+  );
+}
+
+const parts = { quality, tokens, speed };
+for (const name of chosen.length > 0 ? chosen : Object.keys(parts)) {
+  if (!parts[name]) throw new Error(`there is no part "${name}"; choose from ${Object.keys(parts).join(", ")}`);
+  await parts[name]();
+}
