@@ -11,6 +11,21 @@ import (
 // Legacy clients refuse a whole list, or a whole result, over shapes that only the
 // modern revision allows. Mending those is the one exception to passing bytes through.
 
+// withoutEnvelope removes what a modern server adds to each result.
+func withoutEnvelope(raw json.RawMessage) json.RawMessage {
+	if !bytes.Contains(raw, []byte(`"resultType"`)) {
+		return raw
+	}
+	result, _ := wire.ParseObject(raw)
+	if result.Text("resultType") != "complete" {
+		return raw
+	}
+	if meta := result.Object("_meta"); meta.Get(wire.MetaServerInfo) != nil {
+		result = result.WithMeta(meta.Without(wire.MetaServerInfo))
+	}
+	return result.Without("resultType").JSON()
+}
+
 func adaptToolList(result json.RawMessage) json.RawMessage {
 	list, _ := wire.ParseObject(result)
 	var tools []json.RawMessage

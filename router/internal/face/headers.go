@@ -1,10 +1,10 @@
 package face
 
 import (
-	"encoding/base64"
 	"net/http"
 	"strings"
 
+	"github.com/toolsift/toolsift/router/internal/relay"
 	"github.com/toolsift/toolsift/router/internal/wire"
 )
 
@@ -12,46 +12,57 @@ import (
 // body: a proxy may have routed or permitted it by the headers alone.
 func checkHeaders(header http.Header, m *wire.Message) (modern bool, err error) {
 	params, _ := wire.ParseObject(m.Params)
-	inHeader, inBody := header.Get(versionHeader), params.Object("_meta").Text(metaVersion)
+	inHeader, inBody := header.Get(wire.VersionHeader), params.Object("_meta").Text(wire.MetaVersion)
 	switch {
 	case inBody == "" && (inHeader == "" || isLegacy(inHeader)), isLegacy(inBody) && (inHeader == "" || isLegacy(inHeader)):
 		return false, nil
-	case inBody == "" && inHeader != modernVersion:
+	case inBody == "" && inHeader != wire.Modern:
 		return false, unsupportedVersion(inHeader)
 	case !m.IsRequest():
 		return true, nil
 	case inBody == "":
-		return true, wire.Errorf(wire.CodeInvalidParams, "_meta lacks the string %q", metaVersion)
+		return true, wire.Errorf(wire.CodeInvalidParams, "_meta lacks the string %q", wire.MetaVersion)
 	case inHeader != inBody:
-		return true, mismatch(versionHeader, inHeader, inBody)
-	case inBody != modernVersion:
+		return true, mismatch(wire.VersionHeader, inHeader, inBody)
+	case inBody != wire.Modern:
 		return true, unsupportedVersion(inBody)
 	}
-	if err := checkHeader(header, "Mcp-Method", m.Method); err != nil {
-		return true, err
+	err = checkHeader(header, wire.MethodHeader, m.Method)
+	if subject, named := wire.Subject(m.Method, params); named && err == nil {
+		err = checkHeader(header, wire.NameHeader, subject)
 	}
-	switch m.Method {
-	case "tools/call", "prompts/get":
-		return true, checkHeader(header, "Mcp-Name", params.Text("name"))
-	case "resources/read":
-		return true, checkHeader(header, "Mcp-Name", params.Text("uri"))
+	return true, err
+}
+
+// checkMirrors holds a call's Mcp-Param headers to its arguments. They may be
+// missing for a deferred tool, whose schema the client's library has never seen.
+func (h *Handler) checkMirrors(header http.Header, who relay.Identity, m *wire.Message) error {
+	params, _ := wire.ParseObject(m.Params)
+	schema, listed := h.relay.InputSchema(who, params.Text("name"))
+	for _, mirror := range wire.Mirrors(schema) {
+		want, given := mirror.Value(params.Object("arguments"))
+		switch sent := len(header.Values(mirror.Header)) > 0; {
+		case sent && !given:
+			return wire.Errorf(wire.CodeHeaderMismatch, "the header %s was sent without its argument", mirror.Header)
+		case !sent && given && listed:
+			return wire.Errorf(wire.CodeHeaderMismatch, "the header %s is missing; the tool's schema asks for it", mirror.Header)
+		case sent:
+			if err := checkHeader(header, mirror.Header, want); err != nil {
+				return err
+			}
+		}
 	}
-	return true, nil
+	return nil
 }
 
 func checkHeader(header http.Header, name, want string) error {
-	got := strings.Join(header.Values(name), ", ")
-	if encoded, ok := strings.CutPrefix(got, "=?base64?"); ok && strings.HasSuffix(encoded, "?=") {
-		if decoded, err := base64.StdEncoding.DecodeString(strings.TrimSuffix(encoded, "?=")); err == nil {
-			got = string(decoded)
-		}
-	}
-	if got != want {
-		return mismatch(name, got, want)
+	sent := strings.Join(header.Values(name), ", ")
+	if got, ok := wire.DecodeHeader(sent); !ok || got != want {
+		return mismatch(name, sent, want)
 	}
 	return nil
 }
 
 func mismatch(name, got, want string) error {
-	return wire.Errorf(codeHeaderMismatch, "the header %s is %.200q, but the body says %.200q", name, got, want)
+	return wire.Errorf(wire.CodeHeaderMismatch, "the header %s is %.200q, but the body says %.200q", name, got, want)
 }

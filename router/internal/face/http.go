@@ -1,17 +1,13 @@
 package face
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net/http"
 
 	"github.com/toolsift/toolsift/router/internal/wire"
-)
-
-const (
-	sessionHeader = "Mcp-Session-Id"
-	versionHeader = "Mcp-Protocol-Version"
 )
 
 // ServeMCP serves /mcp: Streamable HTTP, in both eras.
@@ -24,28 +20,36 @@ func (h *Handler) ServeMCP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Method == http.MethodPost:
 		h.post(w, r, pass)
-	case r.Method == http.MethodGet && r.Header.Get(sessionHeader) != "":
+	case r.Method == http.MethodGet && r.Header.Get(wire.SessionHeader) != "":
 		if hs := h.findSession(w, r, pass); hs != nil {
 			hs.stream(w, r)
 		}
-	case r.Method == http.MethodDelete && r.Header.Get(sessionHeader) != "":
+	case r.Method == http.MethodDelete && r.Header.Get(wire.SessionHeader) != "":
 		if hs := h.findSession(w, r, pass); hs != nil {
 			hs.end(errGone)
 			w.WriteHeader(http.StatusNoContent)
 		}
 	default:
 		w.Header().Set("Allow", "POST")
-		http.Error(w, "POST a JSON-RPC message; GET and DELETE need an "+sessionHeader, http.StatusMethodNotAllowed)
+		http.Error(w, "POST a JSON-RPC message; GET and DELETE need an "+wire.SessionHeader, http.StatusMethodNotAllowed)
 	}
 }
 
 func (h *Handler) post(w http.ResponseWriter, r *http.Request, pass *pass) {
-	m, status, err := h.readMessage(w, r)
+	body, status, err := h.readBody(w, r)
 	if err != nil {
-		refuse(w, status, m, err)
+		refuse(w, status, new(wire.Message), err)
+		return
+	}
+	m, err := wire.Parse(body, h.relay.Limits().JSONDepth)
+	if err != nil {
+		h.postBatch(w, r, pass, body, func() { refuse(w, http.StatusBadRequest, m, err) })
 		return
 	}
 	modern, err := checkHeaders(r.Header, m)
+	if err == nil && modern && m.Method == "tools/call" {
+		err = h.checkMirrors(r.Header, pass.who, m)
+	}
 	if err != nil {
 		refuse(w, http.StatusBadRequest, m, err)
 		return
@@ -59,7 +63,7 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, pass *pass) {
 			return
 		}
 		s = hs.session
-	case !modern && r.Header.Get(sessionHeader) != "":
+	case !modern && r.Header.Get(wire.SessionHeader) != "":
 		hs := h.findSession(w, r, pass)
 		if hs == nil {
 			return
@@ -83,21 +87,45 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, pass *pass) {
 	s.accept(m, route{reply.outbox, r.Context()})()
 }
 
-func (h *Handler) readMessage(w http.ResponseWriter, r *http.Request) (*wire.Message, int, error) {
+// postBatch serves a body that is not one message, or else calls refuse.
+func (h *Handler) postBatch(w http.ResponseWriter, r *http.Request, pass *pass, body []byte, refuse func()) {
+	if r.Header.Get(wire.SessionHeader) == "" {
+		refuse()
+		return
+	}
+	hs := h.findSession(w, r, pass)
+	if hs == nil {
+		return
+	}
+	batch := hs.batchIn(bytes.TrimSpace(body))
+	if batch == nil {
+		refuse()
+		return
+	}
+	defer hs.use()()
+	reply := newReply(w, false, h.relay.Limits().BytesInFlight)
+	if answer := hs.acceptBatch(batch, route{reply.outbox, r.Context()}); answer != nil {
+		answer()
+	} else {
+		reply.accepted()
+	}
+	reply.close()
+}
+
+func (h *Handler) readBody(w http.ResponseWriter, r *http.Request) ([]byte, int, error) {
 	limits := h.relay.Limits()
 	tooLarge := wire.Errorf(wire.CodeInvalidRequest, "%v", &wire.TooLargeError{Limit: limits.MessageBytes})
 	if r.ContentLength > int64(limits.MessageBytes) {
-		return new(wire.Message), http.StatusRequestEntityTooLarge, tooLarge
+		return nil, http.StatusRequestEntityTooLarge, tooLarge
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limits.MessageBytes)))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return new(wire.Message), http.StatusRequestEntityTooLarge, tooLarge
+		return nil, http.StatusRequestEntityTooLarge, tooLarge
 	}
 	if err != nil {
-		return new(wire.Message), http.StatusBadRequest, wire.Errorf(wire.CodeParse, "the body could not be read: %v", err)
+		return nil, http.StatusBadRequest, wire.Errorf(wire.CodeParse, "the body could not be read: %v", err)
 	}
-	m, err := wire.Parse(body, limits.JSONDepth)
-	return m, http.StatusBadRequest, err
+	return body, http.StatusOK, nil
 }
 
 func refuse(w http.ResponseWriter, status int, m *wire.Message, err error) {

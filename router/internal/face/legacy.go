@@ -16,7 +16,7 @@ func (s *session) adoptLegacyState(req *relay.Request) {
 	defer s.mu.Unlock()
 	switch req.Method {
 	case "initialize":
-		s.capabilities = bytes.Clone(req.Params.Get("capabilities"))
+		s.version, s.capabilities = req.Params.Text("protocolVersion"), bytes.Clone(req.Params.Get("capabilities"))
 	case "logging/setLevel":
 		s.logLevel = req.Params.Text("level")
 	}
@@ -39,7 +39,7 @@ func (s *session) serveLegacy(ctx context.Context, req *relay.Request) (json.Raw
 	if err != nil {
 		return nil, err
 	}
-	switch req.Method {
+	switch result = withoutEnvelope(result); req.Method {
 	case "tools/list":
 		return adaptToolList(result), nil
 	case "tools/call":
@@ -51,7 +51,7 @@ func (s *session) serveLegacy(ctx context.Context, req *relay.Request) (json.Raw
 func (s *session) initialize(req *relay.Request) json.RawMessage {
 	version := req.Params.Text("protocolVersion")
 	if !isLegacy(version) {
-		version = legacyVersion
+		version = wire.Legacy
 	}
 	s.relay.Greet(req)
 	return wire.Object{

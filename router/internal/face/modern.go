@@ -13,7 +13,7 @@ import (
 func (s *session) serveModern(ctx context.Context, id json.RawMessage, req *relay.Request) (result json.RawMessage, err error) {
 	switch req.Method {
 	case "initialize", "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe":
-		return nil, wire.Errorf(wire.CodeMethodNotFound, "%s is not part of protocol version %s", req.Method, modernVersion)
+		return nil, wire.Errorf(wire.CodeMethodNotFound, "%s is not part of protocol version %s", req.Method, wire.Modern)
 	case "server/discover":
 		result = wire.Object{
 			{Name: "supportedVersions", Value: wire.Marshal(versions())},
@@ -46,7 +46,7 @@ func (s *session) envelop(method string, raw json.RawMessage) (json.RawMessage, 
 		}
 		result = result.With("cacheScope", wire.Quote("private"))
 	}
-	return result.With("_meta", result.Object("_meta").With(metaServerInfo, s.serverInfo()).JSON()).JSON(), nil
+	return result.With("_meta", result.Object("_meta").With(wire.MetaServerInfo, s.serverInfo()).JSON()).JSON(), nil
 }
 
 type subscription struct {
@@ -75,7 +75,7 @@ func (s *session) listen(ctx context.Context, id json.RawMessage, req *relay.Req
 		return nil, wire.Errorf(wire.CodeInvalidParams, `subscriptions/listen needs a "notifications" object`)
 	}
 	tag := func(params wire.Object) json.RawMessage {
-		return params.With("_meta", params.Object("_meta").With(metaSubscription, id).JSON()).JSON()
+		return params.With("_meta", params.Object("_meta").With(wire.MetaSubscription, id).JSON()).JSON()
 	}
 	// Nothing may precede the acknowledgement, so what comes early waits for it.
 	var mu sync.Mutex

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/toolsift/toolsift/router/internal/wire"
 )
 
 // Guard refuses what a web page could send without the operator's leave: a
@@ -32,7 +34,7 @@ func (h *Handler) Guard(public *url.URL, next http.Handler) http.Handler {
 		header := w.Header()
 		header.Add("Vary", "Origin")
 		header.Set("Access-Control-Allow-Origin", origin)
-		header.Set("Access-Control-Expose-Headers", sessionHeader)
+		header.Set("Access-Control-Expose-Headers", wire.SessionHeader)
 		if r.Method != http.MethodOptions {
 			next.ServeHTTP(w, r)
 			return

@@ -1,6 +1,7 @@
 package face
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/toolsift/toolsift/router/internal/wire"
@@ -28,15 +29,25 @@ type outbox struct {
 
 // post queues a message and returns at once.
 func (o *outbox) post(m *wire.Message) {
-	droppable := m.Method == "notifications/progress" || m.Method == "notifications/message"
-	if o.enqueue(m.JSON(), droppable) {
+	if o.enqueue(m.JSON(), isChatter(m.Method)) {
 		go o.drain()
 	}
 }
 
+// isChatter is true of progress, logs and a server's notifications of its own making.
+func isChatter(method string) bool {
+	switch method {
+	case "notifications/cancelled", "notifications/resources/updated", "notifications/subscriptions/acknowledged":
+		return false
+	}
+	return strings.HasPrefix(method, "notifications/") && !strings.HasSuffix(method, "/list_changed")
+}
+
 // send is post for a goroutine that can afford to do the writing itself.
-func (o *outbox) send(m *wire.Message) {
-	if o.enqueue(m.JSON(), false) {
+func (o *outbox) send(m *wire.Message) { o.sendRaw(m.JSON()) }
+
+func (o *outbox) sendRaw(message []byte) {
+	if o.enqueue(message, false) {
 		o.drain()
 	}
 }

@@ -63,7 +63,7 @@ func (r *reply) statusOf(message []byte) (status int, final bool) {
 		switch m.Error.Code {
 		case wire.CodeMethodNotFound:
 			return http.StatusNotFound, true
-		case wire.CodeInvalidParams, codeMissingCapability, codeUnsupportedVersion:
+		case wire.CodeInvalidParams, wire.CodeMissingCapability, wire.CodeUnsupportedVersion:
 			return http.StatusBadRequest, true
 		}
 	}
@@ -100,6 +100,14 @@ func (r *reply) writeEvent(more bool, parts ...[]byte) error {
 
 func (r *reply) extendDeadline() {
 	_ = http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(stallTime)) // not every ResponseWriter has deadlines
+}
+
+// accepted ends a reply that has nothing to say.
+func (r *reply) accepted() {
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	r.finished = true
+	r.w.WriteHeader(http.StatusAccepted)
 }
 
 // close waits for what is queued. The ResponseWriter is not touched after it.

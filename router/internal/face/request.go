@@ -9,31 +9,16 @@ import (
 	"github.com/toolsift/toolsift/router/internal/wire"
 )
 
-const (
-	modernVersion = "2026-07-28"
-	legacyVersion = "2025-11-25"
-
-	metaVersion      = "io.modelcontextprotocol/protocolVersion"
-	metaCapabilities = "io.modelcontextprotocol/clientCapabilities"
-	metaLogLevel     = "io.modelcontextprotocol/logLevel"
-	metaServerInfo   = "io.modelcontextprotocol/serverInfo"
-	metaSubscription = "io.modelcontextprotocol/subscriptionId"
-
-	codeHeaderMismatch     = -32020
-	codeMissingCapability  = -32021
-	codeUnsupportedVersion = -32022
-)
-
 func versions() []string {
-	return []string{modernVersion, legacyVersion, "2025-06-18", "2025-03-26", "2024-11-05"}
+	return []string{wire.Modern, wire.Legacy, "2025-06-18", "2025-03-26", "2024-11-05"}
 }
 
 func isLegacy(version string) bool {
-	return version != modernVersion && slices.Contains(versions(), version)
+	return version != wire.Modern && slices.Contains(versions(), version)
 }
 
 func unsupportedVersion(requested string) *wire.Error {
-	err := wire.Errorf(codeUnsupportedVersion, "the protocol version %q is not supported", requested)
+	err := wire.Errorf(wire.CodeUnsupportedVersion, "the protocol version %q is not supported", requested)
 	err.Data = wire.Marshal(map[string]any{"supported": versions(), "requested": requested})
 	return err
 }
@@ -55,19 +40,19 @@ func (s *session) newRequest(m *wire.Message, back route) (*relay.Request, error
 			back.out.post(&wire.Message{Method: method, Params: params})
 		},
 	}
-	version := meta.Text(metaVersion)
+	version := meta.Text(wire.MetaVersion)
 	switch {
 	case version == "" || isLegacy(version):
 		s.adoptLegacyState(req)
 		req.Ask = func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
 			return s.ask(ctx, back, method, params)
 		}
-	case version != modernVersion:
+	case version != wire.Modern:
 		return nil, unsupportedVersion(version)
-	case meta.Object(metaCapabilities) == nil:
-		return nil, wire.Errorf(wire.CodeInvalidParams, "_meta lacks the object %q", metaCapabilities)
+	case meta.Object(wire.MetaCapabilities) == nil:
+		return nil, wire.Errorf(wire.CodeInvalidParams, "_meta lacks the object %q", wire.MetaCapabilities)
 	default:
-		req.Modern, req.Capabilities, req.LogLevel = true, meta.Get(metaCapabilities), meta.Text(metaLogLevel)
+		req.Modern, req.Capabilities, req.LogLevel = true, meta.Get(wire.MetaCapabilities), meta.Text(wire.MetaLogLevel)
 	}
 	return req, nil
 }

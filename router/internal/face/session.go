@@ -36,6 +36,7 @@ type session struct {
 
 	mu           sync.Mutex
 	capabilities json.RawMessage
+	version      string
 	logLevel     string
 	listener     *relay.Listener
 	running      map[string]context.CancelCauseFunc
@@ -84,13 +85,17 @@ func (s *session) close() {
 // accept takes a message in the order of arrival. For a request it returns the
 // work of answering it, which must be run and may take long.
 func (s *session) accept(m *wire.Message, back route) (answer func()) {
+	return s.acceptTo(m, back, back.out.send)
+}
+
+func (s *session) acceptTo(m *wire.Message, back route, respond func(*wire.Message)) (answer func()) {
 	if !m.IsRequest() {
 		s.take(m)
 		return nil
 	}
 	ctx, finish, err := s.begin(m.ID)
 	if err != nil {
-		return func() { back.out.send(wire.Response(m.ID, nil, err)) }
+		return func() { respond(wire.Response(m.ID, nil, err)) }
 	}
 	req, err := s.newRequest(m, back)
 	return func() {
@@ -102,7 +107,7 @@ func (s *session) accept(m *wire.Message, back route) (answer func()) {
 		withdrawn := errors.Is(context.Cause(ctx), errWithdrawn)
 		finish()
 		if !withdrawn {
-			back.out.send(wire.Response(m.ID, result, err))
+			respond(wire.Response(m.ID, result, err))
 		}
 	}
 }

@@ -52,7 +52,7 @@ func (h *Handler) openSession(w http.ResponseWriter, opener *pass) *httpSession 
 		hs.close()
 		pass.release()
 	})
-	w.Header().Set(sessionHeader, id)
+	w.Header().Set(wire.SessionHeader, id)
 	return hs
 }
 
@@ -81,7 +81,7 @@ func (h *Handler) evictSession(token string) {
 // findSession answers 404, which tells a client to initialize again, if it finds none of this token's.
 func (h *Handler) findSession(w http.ResponseWriter, r *http.Request, p *pass) *httpSession {
 	h.mu.Lock()
-	hs := h.sessions[r.Header.Get(sessionHeader)]
+	hs := h.sessions[r.Header.Get(wire.SessionHeader)]
 	h.mu.Unlock()
 	if hs == nil || hs.ctx.Err() != nil || !sameSecret(hs.token, p.secret) {
 		http.Error(w, "the session is unknown or has ended; initialize again", http.StatusNotFound)

@@ -52,7 +52,7 @@ func (s *session) readLines(lines *wire.LineReader, out *outbox) error {
 	for s.hungUp.Err() == nil {
 		line, err := lines.Read()
 		if _, tooLarge := errors.AsType[*wire.TooLargeError](err); tooLarge {
-			out.post(wire.Response(nil, nil, wire.Errorf(wire.CodeInvalidRequest, "%v", err)))
+			s.refuseLarge(lines.Refused(), wire.Errorf(wire.CodeInvalidRequest, "%v", err), out)
 			continue
 		}
 		if errors.Is(err, io.EOF) {
@@ -66,8 +66,23 @@ func (s *session) readLines(lines *wire.LineReader, out *outbox) error {
 	return nil
 }
 
-// receive takes one message from a stream.
+// refuseLarge fails whoever would otherwise wait for ever: the client's request, or the question that it answered.
+func (s *session) refuseLarge(refused wire.Outline, err *wire.Error, out *outbox) {
+	if refused.IsResponse {
+		s.take(&wire.Message{ID: refused.ID, Error: err})
+	} else {
+		out.post(wire.Response(refused.ID, nil, err))
+	}
+}
+
+// receive takes one message, or a batch, from a stream.
 func (s *session) receive(data []byte, out *outbox) {
+	if batch := s.batchIn(data); batch != nil {
+		if answer := s.acceptBatch(batch, route{out, s.ctx}); answer != nil {
+			go answer()
+		}
+		return
+	}
 	m, err := wire.Parse(data, s.relay.Limits().JSONDepth)
 	if err != nil {
 		out.post(wire.Response(m.ID, nil, err))

@@ -24,7 +24,7 @@ type Server struct {
 
 // Metrics belongs to one relay.
 type Metrics struct {
-	// Clients is the number of open sessions, and InFlight that of running calls.
+	// Clients is the number of clients that stay connected, and InFlight that of running calls.
 	Clients, InFlight prometheus.Gauge
 
 	registry *prometheus.Registry
@@ -43,7 +43,7 @@ func New(servers func() []Server) *Metrics {
 	add := promauto.With(registry)
 	return &Metrics{
 		registry: registry, tools: map[[2]string]bool{},
-		Clients:  add.NewGauge(prometheus.GaugeOpts{Name: "toolsift_clients", Help: "Open client sessions."}),
+		Clients:  add.NewGauge(prometheus.GaugeOpts{Name: "toolsift_clients", Help: "Legacy sessions, and modern clients' open subscriptions."}),
 		InFlight: add.NewGauge(prometheus.GaugeOpts{Name: "toolsift_calls_in_flight", Help: "Tool calls that are running."}),
 		calls: add.NewCounterVec(prometheus.CounterOpts{
 			Name: "toolsift_calls_total", Help: "Tool calls, by real server and tool, and by how they ended.",

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -81,6 +82,8 @@ type heldRequest struct {
 	notify    func(method string, params json.RawMessage)
 	questions wire.Object
 	answers   []chan json.RawMessage
+	// shown counts the questions that the client has been given.
+	shown int
 }
 
 func (h *heldRequest) relayNotification(method string, params json.RawMessage) {
@@ -94,21 +97,31 @@ func (h *heldRequest) relayNotification(method string, params json.RawMessage) {
 func (h *heldRequest) ask(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
 	answer := make(chan json.RawMessage, 1)
 	h.mu.Lock()
-	key := strconv.Itoa(len(h.answers))
+	index := len(h.answers)
+	key := strconv.Itoa(index)
 	h.questions, h.answers = h.questions.With(key, inputRequest(method, params)), append(h.answers, answer)
 	h.mu.Unlock()
 	select {
 	case h.asked <- struct{}{}:
 	default:
 	}
-	select {
-	case result := <-answer:
-		return result, nil
-	case <-ctx.Done():
+	for done := h.done; ; done = nil {
+		select {
+		case result := <-answer:
+			return result, nil
+		case <-ctx.Done():
+		case <-done:
+		}
+		// The question may be another call's. Once the client has it, its answer can still come.
 		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.questions = h.questions.Without(key)
-		return nil, ctx.Err()
+		withdrawn := ctx.Err() != nil || index >= h.shown
+		if withdrawn {
+			h.questions = h.questions.Without(key)
+		}
+		h.mu.Unlock()
+		if withdrawn {
+			return nil, cmp.Or(ctx.Err(), errors.New("the call ended before the client could be asked"))
+		}
 	}
 }
 
@@ -118,7 +131,7 @@ func (r *Relay) attend(ctx context.Context, req *Request, h *heldRequest) (json.
 		h.mu.Lock()
 		questions := h.questions
 		if len(questions) > 0 {
-			h.notify = nil
+			h.notify, h.shown = nil, len(h.answers)
 		}
 		h.mu.Unlock()
 		if len(questions) > 0 {

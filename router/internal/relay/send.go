@@ -66,7 +66,7 @@ func (r *Relay) send(ctx context.Context, req *Request, do doFunc, params wire.O
 		params = params.With("requestState", earlier.State)
 	}
 	result, err = do(ctx, upstream.Request{
-		Method: req.Method, Params: params, Caller: req.Caller.Client, Capabilities: req.Capabilities,
+		Method: req.Method, Params: params, Caller: req.Caller.Client, Owner: req.Caller.Token, Capabilities: req.Capabilities,
 		LogLevel: req.LogLevel, Notify: req.Notify, Ask: askFor(req), PassInput: req.Modern,
 	})
 	if err != nil || !mayHold(result, "input_required") && !mayHold(result, "toolsift") {

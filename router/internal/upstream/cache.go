@@ -41,7 +41,7 @@ func (s *Server) recall(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	entry, _ := s.options.Store.Value(ctx, cacheSpace, Key(s.spec))
-	parts, _ := transport.Elements(entry)
+	parts, _ := wire.Elements(entry)
 	var head cacheHead
 	if len(parts) != 1+int(listCount) || json.Unmarshal(parts[0], &head) != nil || head.Format != cacheFormat || head.Setting != s.setting() {
 		return
@@ -51,7 +51,7 @@ func (s *Server) recall(ctx context.Context) {
 		Description: cmp.Or(s.spec.Description, head.Description), Instructions: head.Instructions,
 	}
 	for l := range listCount {
-		*l.in(&known), _ = transport.Elements(parts[1+l])
+		*l.in(&known), _ = wire.Elements(parts[1+l])
 	}
 	known.ToolsHash = hashOf(known.Tools)
 	if s.spec.Lazy {

@@ -33,6 +33,8 @@ type Request struct {
 	Params wire.Object
 	// Caller is the same for all of one client's requests. What a server says during a call never reaches another.
 	Caller string
+	// Owner is the same for clients that are one person's.
+	Owner string
 	// Capabilities and LogLevel are the client's.
 	Capabilities json.RawMessage
 	LogLevel     string

@@ -1,42 +1,29 @@
 package upstream
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"net/http"
-	"strings"
 
 	"github.com/toolsift/toolsift/router/internal/wire"
-)
-
-const (
-	metaVersion      = "io.modelcontextprotocol/protocolVersion"
-	metaCapabilities = "io.modelcontextprotocol/clientCapabilities"
-	metaClientInfo   = "io.modelcontextprotocol/clientInfo"
-	metaLogLevel     = "io.modelcontextprotocol/logLevel"
-	metaSubscription = "io.modelcontextprotocol/subscriptionId"
 )
 
 // envelope returns a request's params with the _meta that this server expects.
 // Callers may choose the same progress token, so the request's ID stands in for it.
 func (c *session) envelope(r *Request, meta wire.Object, id json.RawMessage) json.RawMessage {
-	meta = meta.Without(metaVersion, metaCapabilities, metaClientInfo, metaLogLevel)
+	meta = meta.Without(wire.MetaVersion, wire.MetaCapabilities, wire.MetaClientInfo, wire.MetaLogLevel)
 	if meta.Get("progressToken") != nil {
 		meta = meta.With("progressToken", id)
 	}
 	if c.modern() || r.Method == "server/discover" {
 		meta = append(meta,
-			wire.Member{Name: metaVersion, Value: wire.Quote(modernRevision)},
-			wire.Member{Name: metaClientInfo, Value: c.clientInfo},
-			wire.Member{Name: metaCapabilities, Value: relayable(r.Capabilities)})
+			wire.Member{Name: wire.MetaVersion, Value: wire.Quote(wire.Modern)},
+			wire.Member{Name: wire.MetaClientInfo, Value: c.clientInfo},
+			wire.Member{Name: wire.MetaCapabilities, Value: relayable(r.Capabilities)})
 		if r.LogLevel != "" {
-			meta = append(meta, wire.Member{Name: metaLogLevel, Value: wire.Quote(r.LogLevel)})
+			meta = append(meta, wire.Member{Name: wire.MetaLogLevel, Value: wire.Quote(r.LogLevel)})
 		}
 	}
-	if len(meta) == 0 {
-		return r.Params.Without("_meta").JSON()
-	}
-	return r.Params.With("_meta", meta.JSON()).JSON()
+	return r.Params.WithMeta(meta).JSON()
 }
 
 // relayable returns a client's capabilities less tasks, which the relay does not carry.
@@ -55,42 +42,30 @@ func (c *session) header(r *Request) http.Header {
 	}
 	header, revision := http.Header{}, c.protocol()
 	if r != nil && r.Method == "server/discover" {
-		revision = modernRevision
+		revision = wire.Modern
 	}
 	if revision != "" {
-		header.Set("Mcp-Protocol-Version", revision)
+		header.Set(wire.VersionHeader, revision)
 	}
 	if r == nil {
 		return header
 	}
 	meta := r.Params.Object("_meta")
 	for _, name := range []string{"traceparent", "tracestate", "baggage"} {
-		if value := meta.Text(name); value != "" && value == headerValue(value) {
+		if value := meta.Text(name); value != "" && value == wire.EncodeHeader(value) {
 			header.Set(name, value)
 		}
 	}
-	if revision != modernRevision {
+	if revision != wire.Modern {
 		return header
 	}
-	header.Set("Mcp-Method", r.Method)
-	switch r.Method {
-	case "tools/call":
-		c.server.mirror(header, r.Params.Text("name"), r.Params.Object("arguments"))
-		fallthrough
-	case "prompts/get":
-		header.Set("Mcp-Name", headerValue(r.Params.Text("name")))
-	case "resources/read":
-		header.Set("Mcp-Name", headerValue(r.Params.Text("uri")))
+	header.Set(wire.MethodHeader, r.Method)
+	subject, named := wire.Subject(r.Method, r.Params)
+	if named {
+		header.Set(wire.NameHeader, wire.EncodeHeader(subject))
+	}
+	if r.Method == "tools/call" {
+		c.server.mirror(header, subject, r.Params.Object("arguments"))
 	}
 	return header
-}
-
-// headerValue wraps in Base64 a text that a header cannot hold as it is.
-func headerValue(text string) string {
-	const prefix, suffix = "=?base64?", "?="
-	if text != strings.TrimSpace(text) || strings.HasPrefix(text, prefix) && strings.HasSuffix(text, suffix) ||
-		strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return prefix + base64.StdEncoding.EncodeToString([]byte(text)) + suffix
-	}
-	return text
 }

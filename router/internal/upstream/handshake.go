@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,12 +14,8 @@ import (
 	"github.com/toolsift/toolsift/router/internal/wire"
 )
 
-const (
-	modernRevision = "2026-07-28"
-	legacyRevision = "2025-11-25"
-	// After this much silence to server/discover on a pipe, initialize is sent too.
-	probePatience = 1500 * time.Millisecond
-)
+// After this much silence to server/discover on a pipe, initialize is sent too.
+const probePatience = 1500 * time.Millisecond
 
 // A legacy session is shared, so it declares what any caller might have. A caller without it refuses the request.
 const legacyCapabilities = `{"elicitation":{"form":{},"url":{}},"sampling":{"context":{},"tools":{}},"roots":{"listChanged":true}}`
@@ -66,7 +63,7 @@ func (c *session) greet(ctx context.Context, known habits) error {
 	}
 	c.hello.Store(hello)
 	if c.modern() {
-		c.both = slices.ContainsFunc(hello.SupportedVersions, func(revision string) bool { return revision < modernRevision })
+		c.both = slices.ContainsFunc(hello.SupportedVersions, func(revision string) bool { return revision < wire.Modern })
 		return nil
 	}
 	return c.conn.Send(ctx, &wire.Message{Method: "notifications/initialized"}, c.header(nil))
@@ -114,19 +111,25 @@ func (c *session) probe(ctx context.Context) (*greeting, error) {
 
 func (c *session) discover(ctx context.Context) (*greeting, error) {
 	hello, err := c.hail(ctx, "server/discover", nil)
+	// A server that refuses a revision and names it as supported is asked once more: replicas may differ.
+	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code == wire.CodeUnsupportedVersion {
+		if data, _ := wire.ParseObject(refusal.Data); bytes.Contains(data.Get("supported"), wire.Quote(wire.Modern)) {
+			hello, err = c.hail(ctx, "server/discover", nil)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(hello.SupportedVersions, modernRevision) {
-		return nil, fmt.Errorf("it speaks the revisions %q, and not %s", hello.SupportedVersions, modernRevision)
+	if !slices.Contains(hello.SupportedVersions, wire.Modern) {
+		return nil, fmt.Errorf("it speaks the revisions %q, and not %s", hello.SupportedVersions, wire.Modern)
 	}
-	hello.ProtocolVersion = modernRevision
+	hello.ProtocolVersion = wire.Modern
 	return hello, nil
 }
 
 func (c *session) initialize(ctx context.Context) (*greeting, error) {
 	hello, err := c.hail(ctx, "initialize", wire.Object{
-		{Name: "protocolVersion", Value: wire.Quote(legacyRevision)},
+		{Name: "protocolVersion", Value: wire.Quote(wire.Legacy)},
 		{Name: "capabilities", Value: json.RawMessage(legacyCapabilities)},
 		{Name: "clientInfo", Value: c.clientInfo},
 	})
@@ -134,8 +137,8 @@ func (c *session) initialize(ctx context.Context) (*greeting, error) {
 		return nil, err
 	}
 	// Older revisions differ only in what they lack, and the relay passes the rest through.
-	if hello.ProtocolVersion == "" || hello.ProtocolVersion >= modernRevision {
-		hello.ProtocolVersion = legacyRevision
+	if hello.ProtocolVersion == "" || hello.ProtocolVersion >= wire.Modern {
+		hello.ProtocolVersion = wire.Legacy
 	}
 	return hello, nil
 }

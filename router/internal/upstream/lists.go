@@ -157,7 +157,7 @@ func (c *session) fetch(ctx context.Context, l list) ([]json.RawMessage, error) 
 		page, err := wire.ParseObject(result)
 		if err == nil && !wire.IsNull(page.Get(l.key())) {
 			var entries []json.RawMessage
-			entries, err = transport.Elements(page.Get(l.key()))
+			entries, err = wire.Elements(page.Get(l.key()))
 			all = append(all, entries...)
 		}
 		size += len(result)

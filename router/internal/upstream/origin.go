@@ -90,6 +90,15 @@ func (c *session) origin(parent json.RawMessage) (from origin) {
 	return from
 }
 
+// sharedLately reports whether the server has just worked for someone else, of which it may still be logging.
+func (c *session) sharedLately(owner string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.served, func(_ string, at time.Time) bool { return time.Since(at) > afterlife })
+	_, own := c.served[owner]
+	return len(c.served) > 1 || len(c.served) == 1 && !own
+}
+
 // sole returns the newest call if all suspects are one caller's, and nil otherwise.
 func (o origin) sole() *call {
 	if len(o.calls) == 0 {

@@ -3,7 +3,9 @@ package upstream
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/toolsift/toolsift/router/internal/wire"
@@ -12,11 +14,21 @@ import (
 // maxQuestions bounds a server's open requests.
 const maxQuestions = 256
 
+// codeURLElicitation is the error by which a legacy server sends the user to a web page first.
+const codeURLElicitation = -32042
+
 // receive runs on the connection's reader, so nothing in it may block.
 func (c *session) receive(m *wire.Message, parent json.RawMessage) {
 	c.received.Add(1)
 	switch {
 	case m.Method == "" && m.Error != nil:
+		if open := c.lookup(m.ID); open != nil && m.Error.Code == codeURLElicitation {
+			data, _ := wire.ParseObject(m.Error.Data)
+			elicitations, _ := wire.Elements(data.Get("elicitations"))
+			for _, elicitation := range elicitations {
+				c.expectCompletion(elicitation, open.request)
+			}
+		}
 		c.finish(parseID(m.ID), nil, m.Error, true)
 	case m.Method == "":
 		c.finish(parseID(m.ID), m.Result, nil, true)
@@ -54,13 +66,24 @@ func (c *session) notification(m *wire.Message, parent json.RawMessage) {
 		c.server.watchers.deliver(params)
 	case "notifications/subscriptions/acknowledged":
 		if parent == nil {
-			parent = params.Object("_meta").Get(metaSubscription)
+			parent = params.Object("_meta").Get(wire.MetaSubscription)
 		}
 		if open := c.lookup(parent); open != nil && open.request.own {
 			open.notify(m.Method, m.Params)
 		}
+	case "notifications/elicitation/complete":
+		c.mu.Lock()
+		notify := c.completions[params.Text("elicitationId")]
+		delete(c.completions, params.Text("elicitationId"))
+		c.mu.Unlock()
+		if notify != nil {
+			notify(m.Method, m.Params)
+		}
 	default:
-		c.aside(m, params, parent)
+		// Other names, such as toolsift/changed, are not a server's to use.
+		if strings.HasPrefix(m.Method, "notifications/") {
+			c.aside(m, params, parent)
+		}
 	}
 }
 
@@ -68,7 +91,7 @@ func (c *session) notification(m *wire.Message, parent json.RawMessage) {
 func (c *session) aside(m *wire.Message, params wire.Object, parent json.RawMessage) {
 	isLog := m.Method == "notifications/message"
 	from := c.origin(parent)
-	if open := from.sole(); open != nil {
+	if open := from.sole(); open != nil && (parent != nil || !c.sharedLately(open.request.Owner)) {
 		if !isLog || open.request.wantsLog(params.Text("level")) {
 			open.notify(m.Method, m.Params)
 		}
@@ -119,7 +142,7 @@ func (c *session) question(m *wire.Message, parent json.RawMessage) {
 }
 
 // put hands a server's request to the one client that it can be meant for.
-func (c *session) put(ctx context.Context, m *wire.Message, from origin) (json.RawMessage, error) {
+func (c *session) put(ctx context.Context, m *wire.Message, from origin) (result json.RawMessage, err error) {
 	if len(from.calls) == 0 && len(from.abandoned) == 0 {
 		return c.server.options.Ask.ask(ctx, m.Method, m.Params)
 	}
@@ -128,11 +151,9 @@ func (c *session) put(ctx context.Context, m *wire.Message, from origin) (json.R
 		return nil, wire.Errorf(wire.CodeInternal,
 			"toolsift cannot tell which of its callers this %s is for, and asked none; try the call again", m.Method)
 	}
-	// It is asked through the newest call, and stays open for as long as any of them does.
-	newest := suspects[len(suspects)-1]
-	asking, cancel := context.WithCancel(context.WithoutCancel(newest.ctx))
+	// The request stays open for as long as any of the calls does.
+	asking, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
 	c.crew.Go(func() {
 		defer cancel()
 		for _, open := range suspects {
@@ -146,7 +167,28 @@ func (c *session) put(ctx context.Context, m *wire.Message, from origin) (json.R
 		open.clock.pause()
 		defer open.clock.resume()
 	}
-	return newest.request.Ask.ask(asking, m.Method, m.Params)
+	// It goes by way of the newest call, or of an older one if that ends and closes the way.
+	for _, open := range slices.Backward(suspects) {
+		c.expectCompletion(m.Params, open.request)
+		result, err = open.request.Ask.ask(asking, m.Method, m.Params)
+		if _, refused := errors.AsType[*wire.Error](err); err == nil || refused || asking.Err() != nil {
+			break
+		}
+	}
+	return result, err
+}
+
+// expectCompletion notes who was sent to a URL, as the notification that they are done names no call.
+func (c *session) expectCompletion(elicitation json.RawMessage, r *Request) {
+	fields, _ := wire.ParseObject(elicitation)
+	if id := fields.Text("elicitationId"); id != "" && r.Notify != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if len(c.completions) >= maxQuestions {
+			clear(c.completions)
+		}
+		c.completions[id] = r.Notify
+	}
 }
 
 // logLevel is the level that a legacy session has been set to.

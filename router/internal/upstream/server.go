@@ -124,6 +124,10 @@ type Server struct {
 // Start returns at once, with the server starting or, if lazy and cached, idle.
 func Start(spec config.Server, o Options) *Server {
 	spec.StartTimeout = cmp.Or(spec.StartTimeout, defaultStartTimeout)
+	if spec.Transport == "builtin" {
+		// Its tools have timeouts of their own.
+		spec.CallTimeout = cmp.Or(spec.CallTimeout, 24*time.Hour)
+	}
 	spec.CallTimeout = cmp.Or(spec.CallTimeout, defaultCallTimeout)
 	spec.IdleTimeout = cmp.Or(spec.IdleTimeout, defaultIdleTimeout)
 	o.Limits = cmp.Or(o.Limits, config.Default().Limits)

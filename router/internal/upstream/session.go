@@ -49,7 +49,11 @@ type session struct {
 	abandoned abandoned
 	// questions are the server's open requests, by their ID.
 	questions map[string]context.CancelFunc
-	dead      error
+	// completions are who to tell when a URL elicitation is done, by its ID.
+	completions map[string]func(method string, params json.RawMessage)
+	// served holds when each owner's last call ended.
+	served map[string]time.Time
+	dead   error
 }
 
 // call is one request that awaits its answer.
@@ -75,6 +79,7 @@ func newSession(s *Server) *session {
 		posts:      make(chan struct{}, 1024),
 		noise:      rate.Sometimes{First: 10, Interval: 10 * time.Second},
 		calls:      map[int64]*call{}, questions: map[string]context.CancelFunc{}, abandoned: abandoned{},
+		completions: map[string]func(string, json.RawMessage){}, served: map[string]time.Time{},
 	}
 	c.ctx, c.retire = context.WithCancelCause(context.Background())
 	c.hello.Store(new(greeting))
@@ -86,7 +91,7 @@ func newSession(s *Server) *session {
 
 func (c *session) protocol() string { return c.hello.Load().ProtocolVersion }
 
-func (c *session) modern() bool { return c.protocol() == modernRevision }
+func (c *session) modern() bool { return c.protocol() == wire.Modern }
 
 func (c *session) offers(capability, feature string) bool {
 	return offers(c.hello.Load().Capabilities, capability, feature)
@@ -167,6 +172,9 @@ func (c *session) finish(id int64, result json.RawMessage, err error, answered b
 		return
 	}
 	delete(c.calls, id)
+	if !open.request.own {
+		c.served[open.request.Owner] = time.Now()
+	}
 	if !answered && !open.request.own && !errors.Is(err, ErrNotSent) {
 		c.abandoned.add(open)
 	}
@@ -174,20 +182,12 @@ func (c *session) finish(id int64, result json.RawMessage, err error, answered b
 	close(open.done)
 }
 
-// fail ends a call that will get no answer, or with a nil ID all those of callers.
+// fail ends a call that will get no answer.
 func (c *session) fail(id json.RawMessage, err error) {
 	if errors.Is(err, transport.ErrGone) && c.server.spec.URL != "" {
 		c.retire(err)
 	}
-	if id != nil {
-		c.finish(parseID(id), nil, err, false)
-		return
-	}
-	for _, open := range c.openCalls() {
-		if open.request.Method != "subscriptions/listen" {
-			c.finish(open.id, nil, err, false)
-		}
-	}
+	c.finish(parseID(id), nil, err, false)
 }
 
 // end stops the session from taking requests. Unless err is ErrGone, it also fails the open ones.

@@ -113,11 +113,7 @@ func (ws *watchers) renew(live *session) {
 
 // deliver tells those who watch a resource, or one above it.
 func (ws *watchers) deliver(params wire.Object) {
-	if meta := params.Object("_meta").Without(metaSubscription); len(meta) > 0 {
-		params = params.With("_meta", meta.JSON())
-	} else {
-		params = params.Without("_meta")
-	}
+	params = params.WithMeta(params.Object("_meta").Without(wire.MetaSubscription))
 	uri, raw := params.Text("uri"), params.JSON()
 	ws.mu.Lock()
 	var listeners []func(json.RawMessage)

@@ -84,14 +84,14 @@ func TestFailedStartsSayWhy(t *testing.T) {
 	limits := config.Default().Limits
 	limits.CatalogTools, limits.CatalogBytes = 100, 50_000
 	for want, spec := range map[string]config.Server{
-		`"toolsift-no-such" not found in PATH`:        {Transport: "stdio", Command: "toolsift-no-such"},
-		`exit status 2; its stderr ends: no API key`:  local("-exit", "2", "-stderr", "no API key"),
-		`"startTimeout"`:                              slow,
-		`change "cwd"`:                                homeless,
-		`comes twice`:                                 local("-page", "-1"),
-		`limits.catalogTools`:                         local("-generate", "101"),
-		`limits.catalogBytes`:                         local("-generate", "70", "-page", "10"),
-		`cannot be reached`:                           {Transport: "auto", URL: closed + "?key=s3cret"},
+		`"toolsift-no-such" not found in PATH`:       {Transport: "stdio", Command: "toolsift-no-such"},
+		`exit status 2; its stderr ends: no API key`: local("-exit", "2", "-stderr", "no API key"),
+		`"startTimeout"`:      slow,
+		`change "cwd"`:        homeless,
+		`comes twice`:         local("-page", "-1"),
+		`limits.catalogTools`: local("-generate", "101"),
+		`limits.catalogBytes`: local("-generate", "70", "-page", "10"),
+		`cannot be reached`:   {Transport: "auto", URL: closed + "?key=s3cret"},
 		`401 Unauthorized (bad token); check the cre`: keyed,
 		`without a JSON-RPC answer`:                   {Transport: "auto", URL: page.URL},
 		`if you trust it`:                             {Transport: "http", URL: page.URL + "/moved"},

@@ -20,6 +20,8 @@ type LineReader struct {
 	in       *bufio.Reader
 	limit    int
 	skipping bool
+	// refused outlines the line that was last found too large.
+	refused outliner
 }
 
 // NewLineReader returns a reader for lines of up to limit bytes.
@@ -37,7 +39,8 @@ func (r *LineReader) Read() ([]byte, error) {
 		if r.skipping {
 			r.skipping = partial
 		} else if line = append(line, piece...); len(bytes.TrimRight(line, "\r\n")) > r.limit {
-			r.skipping = partial
+			r.skipping, r.refused = partial, outliner{}
+			r.refused.scan(line)
 			return nil, &TooLargeError{r.limit}
 		}
 		if partial {
@@ -50,4 +53,15 @@ func (r *LineReader) Read() ([]byte, error) {
 			return nil, err
 		}
 	}
+}
+
+// Refused outlines the line for which Read has just returned a *TooLargeError. It
+// reads on as far as it must, since many programs write the ID last.
+func (r *LineReader) Refused() Outline {
+	for r.skipping && !r.refused.complete() {
+		piece, err := r.in.ReadSlice('\n')
+		r.skipping = errors.Is(err, bufio.ErrBufferFull)
+		r.refused.scan(piece)
+	}
+	return r.refused.Outline
 }

@@ -85,7 +85,12 @@ func (l Login) Run(ctx context.Context) error {
 	}
 	refusal := &http.Response{StatusCode: demand.Status, Header: http.Header{"Www-Authenticate": demand.Header}, Body: http.NoBody}
 	if err := handler.Authorize(ctx, request, refusal); err != nil {
-		return err
+		// The SDK's errors may hold a whole web page.
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		if fresh.Resource == "" && l.Server.OAuth.ClientID == "" {
+			return fmt.Errorf(`%.400s; if its issuer wants a registered client, set "oauth": {"clientId": ...} and use --port`, cause)
+		}
+		return fmt.Errorf("%.400s", cause)
 	}
 	if err := v.write(ctx, grantSpace, fresh); err != nil {
 		return err

@@ -127,7 +127,11 @@ func (p *pipe) read(from io.Reader, r Receiver) {
 	for {
 		line, err := lines.Read()
 		if _, ok := errors.AsType[*wire.TooLargeError](err); ok {
-			r.Failed(nil, err)
+			if refused := lines.Refused(); refused.IsResponse && refused.ID != nil {
+				r.Failed(refused.ID, err)
+			} else {
+				r.Junk([]byte(err.Error()))
+			}
 			continue
 		} else if err != nil {
 			return

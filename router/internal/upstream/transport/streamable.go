@@ -16,8 +16,6 @@ import (
 	"github.com/toolsift/toolsift/router/internal/wire"
 )
 
-const sessionHeader = "Mcp-Session-Id"
-
 var (
 	errClosed    = Mark(errors.New("the connection was closed"), ErrGone)
 	errForgotten = Mark(errors.New("it forgot our session"), ErrGone)
@@ -98,8 +96,8 @@ func (s *streamable) exchange(caller context.Context, request *wire.Message, hea
 		return
 	}
 	defer response.Body.Close()
-	if id := response.Header.Get(sessionHeader); id != "" && request.Method == "initialize" {
-		s.session.Store(&http.Header{sessionHeader: {id}})
+	if id := response.Header.Get(wire.SessionHeader); id != "" && request.Method == "initialize" {
+		s.session.Store(&http.Header{wire.SessionHeader: {id}})
 	}
 	if isEventStream(response) {
 		err = s.follow(ctx, response, r, request, &answered)
@@ -156,7 +154,7 @@ func (s *streamable) refused(ctx context.Context, request *wire.Message, err err
 // forgotten reports whether a refusal means that the session is gone. The
 // protocol says 404, but many servers say 400; a ping tells that from a bad request.
 func (s *streamable) forgotten(ctx context.Context, err error) bool {
-	if s.session.Load().Get(sessionHeader) == "" {
+	if s.session.Load().Get(wire.SessionHeader) == "" {
 		return false
 	}
 	if Status(err) != http.StatusBadRequest {
@@ -205,7 +203,7 @@ func (s *streamable) listen(opened func()) {
 
 func (s *streamable) Close() {
 	s.crew.Stop()
-	if s.session.Load().Get(sessionHeader) == "" {
+	if s.session.Load().Get(wire.SessionHeader) == "" {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)

@@ -35,7 +35,7 @@ type Receiver struct {
 	MessageBytes, JSONDepth int
 	// Message also gets the ID of the request on whose stream the message came, if any.
 	Message func(m *wire.Message, parent json.RawMessage)
-	// Failed says that a request will get no answer. A nil ID stands for any open request.
+	// Failed says that a request will get no answer.
 	Failed func(id json.RawMessage, err error)
 	// Junk gets what is not JSON-RPC.
 	Junk func(text []byte)
@@ -45,7 +45,7 @@ type Receiver struct {
 
 // read delivers a message, or a batch of them.
 func (r Receiver) read(data []byte, parent json.RawMessage) {
-	batch, err := Elements(data)
+	batch, err := wire.Elements(data)
 	if err != nil {
 		batch = []json.RawMessage{data}
 	}

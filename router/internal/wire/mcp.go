@@ -1,0 +1,51 @@
+package wire
+
+// The newest revision of each era of MCP.
+const (
+	Modern = "2026-07-28"
+	Legacy = "2025-11-25"
+)
+
+// The keys of the modern envelope, in _meta.
+const (
+	MetaVersion      = "io.modelcontextprotocol/protocolVersion"
+	MetaCapabilities = "io.modelcontextprotocol/clientCapabilities"
+	MetaClientInfo   = "io.modelcontextprotocol/clientInfo"
+	MetaServerInfo   = "io.modelcontextprotocol/serverInfo"
+	MetaLogLevel     = "io.modelcontextprotocol/logLevel"
+	MetaSubscription = "io.modelcontextprotocol/subscriptionId"
+)
+
+// The error codes that MCP adds to JSON-RPC's.
+const (
+	CodeHeaderMismatch     = -32020
+	CodeMissingCapability  = -32021
+	CodeUnsupportedVersion = -32022
+)
+
+// The headers of Streamable HTTP.
+const (
+	SessionHeader = "Mcp-Session-Id"
+	VersionHeader = "Mcp-Protocol-Version"
+	MethodHeader  = "Mcp-Method"
+	NameHeader    = "Mcp-Name"
+)
+
+// WithMeta returns params or a result with the given _meta, or with none if that is empty.
+func (o Object) WithMeta(meta Object) Object {
+	if len(meta) == 0 {
+		return o.Without("_meta")
+	}
+	return o.With("_meta", meta.JSON())
+}
+
+// Subject returns what a request's NameHeader holds, if its method has one.
+func Subject(method string, params Object) (string, bool) {
+	switch method {
+	case "tools/call", "prompts/get":
+		return params.Text("name"), true
+	case "resources/read":
+		return params.Text("uri"), true
+	}
+	return "", false
+}

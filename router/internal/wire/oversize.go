@@ -1,0 +1,66 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// Outline is what can be learnt of a message that is too large to hold.
+type Outline struct {
+	// ID is nil if the message has none.
+	ID json.RawMessage
+	// IsResponse says that it has a result or an error.
+	IsResponse bool
+}
+
+// outliner reads a message piece by piece and keeps only its top level, less long strings.
+type outliner struct {
+	Outline
+	hasMethod       bool
+	depth           int
+	quoted, escaped bool
+	member          []byte
+}
+
+const maxOutlinedMember = 256
+
+func (o *outliner) complete() bool { return o.ID != nil && (o.IsResponse || o.hasMethod) }
+
+func (o *outliner) scan(piece []byte) {
+	for _, c := range piece {
+		top := o.depth == 1
+		switch {
+		case o.escaped:
+			o.escaped = false
+		case o.quoted:
+			o.escaped, o.quoted = c == '\\', c != '"'
+		case c == '"':
+			o.quoted = true
+		case c == '{' || c == '[':
+			o.depth++
+		case top && c == ':':
+			name := string(bytes.TrimSpace(o.member))
+			o.IsResponse = o.IsResponse || name == `"result"` || name == `"error"`
+			o.hasMethod = o.hasMethod || name == `"method"`
+		case top && (c == ',' || c == '}'):
+			o.endMember()
+			top = false
+		case c == '}' || c == ']':
+			o.depth--
+		}
+		if top && len(o.member) < maxOutlinedMember {
+			o.member = append(o.member, c)
+		}
+		if o.complete() {
+			return
+		}
+	}
+}
+
+func (o *outliner) endMember() {
+	fields, _ := ParseObject(append(append([]byte("{"), o.member...), '}'))
+	if id := fields.Get("id"); isID(id) {
+		o.ID = id
+	}
+	o.member = o.member[:0]
+}
