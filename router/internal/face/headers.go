@@ -38,8 +38,8 @@ func checkHeaders(header http.Header, m *wire.Message) (modern bool, err error) 
 // missing for a deferred tool, whose schema the client's library has never seen.
 func (h *Handler) checkMirrors(header http.Header, who relay.Identity, m *wire.Message) error {
 	params, _ := wire.ParseObject(m.Params)
-	schema, listed := h.relay.InputSchema(who, params.Text("name"))
-	for _, mirror := range wire.Mirrors(schema) {
+	mirrors, listed := h.relay.Mirrors(who, params.Text("name"))
+	for _, mirror := range mirrors {
 		want, given := mirror.Value(params.Object("arguments"))
 		switch sent := len(header.Values(mirror.Header)) > 0; {
 		case sent && !given:

@@ -20,20 +20,22 @@ type Subscriptions struct {
 }
 
 type subscription struct {
-	server  Server
+	entry
 	updated func(params json.RawMessage)
 	cancel  func()
 }
 
 // Add has updated called with the params of each notifications/resources/updated for a URI. It must not block.
 func (s *Subscriptions) Add(ctx context.Context, v View, uri string, updated func(params json.RawMessage)) error {
-	return v.tryOwners(ctx, uri, false, func(owner entry) error {
-		cancel, err := owner.server.Upstream.Subscribe(ctx, owner.own, func(params json.RawMessage) { updated(owner.show(params)) })
-		if err != nil {
-			return err
-		}
-		return s.keep(uri, &subscription{owner.server, updated, cancel})
-	})
+	return v.tryOwners(ctx, uri, false, func(owner entry) error { return s.add(ctx, owner, updated) })
+}
+
+func (s *Subscriptions) add(ctx context.Context, to entry, updated func(json.RawMessage)) error {
+	cancel, err := to.server.Upstream.Subscribe(ctx, to.own, func(params json.RawMessage) { updated(to.show(params)) })
+	if err != nil {
+		return err
+	}
+	return s.keep(to.shown, &subscription{to, updated, cancel})
 }
 
 func (s *Subscriptions) keep(uri string, added *subscription) error {
@@ -63,10 +65,10 @@ func (s *Subscriptions) Remove(uri string) {
 // for which Keep waits until ctx ends.
 func (s *Subscriptions) Keep(ctx context.Context, v View) {
 	removed := s.removeIf(func(_ string, sub *subscription) bool { return !slices.Contains(v.servers, sub.server) })
-	for uri, sub := range removed {
+	for _, sub := range removed {
 		if i := slices.IndexFunc(v.servers, func(server Server) bool { return server.Name == sub.server.Name }); i >= 0 {
-			// A client cannot be told that a subscription has lapsed.
-			_ = s.Add(ctx, View{v.servers[i : i+1]}, uri, sub.updated)
+			sub.server = v.servers[i]
+			_ = s.add(ctx, sub.entry, sub.updated) // MCP has no way to tell a client that a subscription has lapsed
 		}
 	}
 }

@@ -20,7 +20,7 @@ func (s *server) feature(r *request) (any, error) {
 		}), nil
 	case method == "resources/templates/list":
 		return s.list(r, "resourceTemplates", []json.RawMessage{wire.Marshal(object{"name": "note", "uriTemplate": s.name + "://notes/{id}"})}), nil
-	case strings.HasPrefix(method, "resources/") && !strings.HasPrefix(uri, s.name+"://") && uri != "shared://readme":
+	case strings.HasPrefix(method, "resources/") && s.lacks(uri):
 		return nil, &wire.Error{Code: -32002, Message: "resource not found", Data: wire.Marshal(object{"uri": uri})}
 	case method == "resources/read":
 		return r.cacheable(object{"contents": []object{{"uri": uri, "text": s.name + " has " + uri}}}), nil
@@ -44,6 +44,10 @@ func (s *server) feature(r *request) (any, error) {
 	return nil, wire.Errorf(wire.CodeMethodNotFound, "no method %s", r.Method)
 }
 
+func (s *server) lacks(uri string) bool {
+	return !strings.HasPrefix(uri, s.name+"://") && uri != "shared://readme"
+}
+
 // listener takes the notifications that belong to no call: a legacy session's, or a subscriptions/listen's.
 type listener struct {
 	send    sender
@@ -65,7 +69,11 @@ func (s *server) addListener(l *listener) (remove func()) {
 func (s *server) listenTo(r *request) object {
 	defer s.addListener(&listener{send: r.send, listen: r})()
 	meta := object{metaPrefix + "subscriptionId": r.ID}
-	r.notify("notifications/subscriptions/acknowledged", object{"_meta": meta, "notifications": r.params.Get("notifications")})
+	granted := r.params.Object("notifications")
+	if uris := r.watched(); uris != nil {
+		granted = granted.With("resourceSubscriptions", wire.Marshal(slices.DeleteFunc(uris, s.lacks)))
+	}
+	r.notify("notifications/subscriptions/acknowledged", object{"_meta": meta, "notifications": granted.JSON()})
 	<-r.ctx.Done()
 	return object{"_meta": meta}
 }
@@ -94,8 +102,10 @@ func (l *listener) wants(list, uri string) bool {
 		_, subscribed := l.session.subscribed.Load(uri)
 		return l.session.initialized.Load() && (uri == "" || subscribed)
 	}
-	wanted := l.listen.params.Object("notifications")
-	var uris []string
-	_ = json.Unmarshal(wanted.Get("resourceSubscriptions"), &uris)
-	return slices.Contains(uris, uri) || wanted.Get(list+"ListChanged") != nil
+	return slices.Contains(l.listen.watched(), uri) || l.listen.params.Object("notifications").Get(list+"ListChanged") != nil
+}
+
+func (r *request) watched() (uris []string) {
+	_ = json.Unmarshal(r.params.Object("notifications").Get("resourceSubscriptions"), &uris)
+	return uris
 }

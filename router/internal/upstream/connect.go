@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/toolsift/toolsift/router/internal/upstream/oauth"
 	"github.com/toolsift/toolsift/router/internal/upstream/process"
@@ -128,7 +129,9 @@ func (s *Server) dial(ctx context.Context, known habits, live *session) (transpo
 // connectRemote sets up the HTTP client that all connections share, and returns its undoing.
 func (s *Server) connectRemote() func() {
 	pool := http.DefaultTransport.(*http.Transport).Clone()
-	pool.MaxIdleConnsPerHost = 64
+	// A call on a connection that the server is just closing has an unknown outcome, and Node
+	// and uvicorn close theirs after five idle seconds.
+	pool.MaxIdleConnsPerHost, pool.IdleConnTimeout = 64, 4*time.Second
 	s.remote = transport.Remote{URL: s.spec.URL, Transport: pool, Header: http.Header{}}
 	s.remote.Header.Set("User-Agent", strings.TrimSuffix("toolsift/"+s.options.Version, "/"))
 	for name, value := range s.spec.Headers {

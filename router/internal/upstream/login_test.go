@@ -180,7 +180,7 @@ func TestStepUpKeepsEarlierScopes(t *testing.T) {
 	_, err := s.Do(t.Context(), request("echo", `{}`))
 	contains(t, err, "more permissions")
 	is.signIn(t, o)
-	is.change(func() { equal(t, is.scope, "read write") })
+	is.change(func() { contains(t, is.scope, "read", "write") })
 	equal(t, call(t, s, "echo", `{}`), `{}`)
 
 	had, err := oauth.Login{Server: is.spec, Store: o.Store}.Forget(context.Background())

@@ -192,8 +192,8 @@ func (c *session) listen(ctx context.Context, wanted map[string]any, resumed fun
 			began := time.Now()
 			_, err := c.roundTrip(life, &Request{
 				Method: "subscriptions/listen", Params: wire.Object{{Name: "notifications", Value: wire.Marshal(wanted)}}, own: true,
-				Notify: func(string, json.RawMessage) {
-					if report(nil); round > 0 {
+				Notify: func(_ string, acknowledgement json.RawMessage) {
+					if report(checkGranted(wanted, acknowledgement)); round > 0 {
 						resumed()
 					}
 				},
@@ -213,4 +213,14 @@ func (c *session) listen(ctx context.Context, wanted map[string]any, resumed fun
 		err = context.Cause(ctx)
 	}
 	return stop, err
+}
+
+// checkGranted fails if a server has left a resource out of its acknowledgement.
+func checkGranted(wanted map[string]any, acknowledgement json.RawMessage) error {
+	params, _ := wire.ParseObject(acknowledgement)
+	granted, _ := wire.Elements(params.Object("notifications").Get("resourceSubscriptions"))
+	if uris, ok := wanted["resourceSubscriptions"]; ok && len(granted) == 0 {
+		return wire.Errorf(wire.CodeInvalidParams, "the server does not report changes to %.500q", uris)
+	}
+	return nil
 }

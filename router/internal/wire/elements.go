@@ -11,22 +11,25 @@ import (
 var errNotArray = errors.New("it is not a JSON array")
 
 // Elements splits an array into its values, which share raw's memory.
-func Elements(raw []byte) ([]json.RawMessage, error) {
+func Elements(raw []byte) (values []json.RawMessage, err error) {
 	if !bytes.HasPrefix(raw, []byte("[")) {
 		return nil, errNotArray
 	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if _, err := dec.ReadToken(); err != nil {
-		return nil, err
-	}
-	var values []json.RawMessage
-	for dec.PeekKind() != ']' {
-		value, err := dec.ReadValue()
-		if err != nil {
-			return nil, err
+	err = decode(raw, lenient, func(dec *jsontext.Decoder) error {
+		_, err := dec.ReadToken()
+		for err == nil && dec.PeekKind() != ']' {
+			var value jsontext.Value
+			value, err = dec.ReadValue()
+			end := int(dec.InputOffset())
+			values = append(values, raw[end-len(value):end:end])
 		}
-		end := int(dec.InputOffset())
-		values = append(values, raw[end-len(value):end:end])
+		if err == nil {
+			_, err = dec.ReadToken()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return values, nil
 }

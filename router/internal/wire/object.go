@@ -36,7 +36,7 @@ func decode(raw []byte, options []jsontext.Options, read func(*jsontext.Decoder)
 	}()
 	dec.Reset(bytes.NewBuffer(raw), options...)
 	err := read(dec)
-	if err == nil && len(bytes.TrimSpace(raw[dec.InputOffset():])) > 0 {
+	if err == nil && len(bytes.TrimLeft(raw[dec.InputOffset():], " \t\r\n")) > 0 {
 		return fmt.Errorf("more text follows the JSON value at byte %d", dec.InputOffset())
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {

@@ -61,7 +61,6 @@ func runSuite(t *testing.T, role, revision string, count int, args ...string) {
 	suite := exec.Command(suiteNode(t), append([]string{conformancePath("dist/index.js"), role, "--requirements", revision, "--timeout", "240000"}, args...)...)
 	suite.Dir = t.TempDir()
 	out, err := suite.CombinedOutput()
-	os.WriteFile("/tmp/ts/upstream-tmp/"+role+revision, out, 0o600)
 	for _, scenario := range scenarios {
 		want := `(?m)^✓ ` + regexp.QuoteMeta(scenario) + `: [1-9]\d* passed, 0 failed`
 		if scenario == "http-custom-headers" {
@@ -169,7 +168,7 @@ func (sc scenario) play(t *testing.T, revision string) error {
 			return fmt.Errorf("%w: %s", err, out)
 		}
 	}
-	return fmt.Errorf("three sign-ins were not enough")
+	return errors.New("three sign-ins were not enough")
 }
 
 // login plays the browser too.
@@ -195,14 +194,13 @@ func (s *site) login(args ...string) error {
 
 // use has a client use all that the scenario's server offers, through the relay.
 func (sc scenario) use(s *site) error {
-	c := s.stdio(dial{answer: acceptDefaults})
-	defer c.process.stop(os.Interrupt)
+	p := s.serve()
+	defer p.stop(os.Interrupt)
+	c := p.ws(dial{answer: acceptDefaults})
 	calls := sc.ToolCalls
 	if calls == nil {
 		for _, name := range c.toolNames() {
-			if !strings.HasPrefix(name, "tool_") {
-				calls = append(calls, toolCall{name, []byte(`{"a":5,"b":3,"region":"west"}`)})
-			}
+			calls = append(calls, toolCall{name, []byte(`{"a":5,"b":3,"region":"west"}`)})
 		}
 	}
 	for _, call := range calls {
