@@ -35,7 +35,6 @@ func TestFromImportToACallAndBack(t *testing.T) {
 	for name, text := range files {
 		s.writeBelow(name, text)
 	}
-	s.writeBelow(".config/toolsift/config.json", `{"toolSearch": {"mode": "on"}}`)
 	read := func(name string) string { return string(must(os.ReadFile(filepath.Join(s.dir, name)))) }
 	wantUnchanged := func(when string) {
 		for name, text := range files {
