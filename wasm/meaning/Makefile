@@ -1,0 +1,21 @@
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/toolsift-tools/meaning
+export PYTHONDONTWRITEBYTECODE := 1
+
+.PHONY: table peer lint
+
+table: $(CACHE)/table/installed
+	$(CACHE)/table/bin/python build.py --data "$(DATA)" --cache "$(CACHE)"
+
+# Prints the dense peer's hits for the labelled set in the folder SET.
+peer: $(CACHE)/peer/installed
+	@$(CACHE)/peer/bin/python peer.py "$(SET)/catalog.json" "$(SET)/queries.jsonl"
+
+lint: $(CACHE)/lint/installed
+	$(CACHE)/lint/bin/ruff check --no-cache
+	$(CACHE)/lint/bin/ruff format --no-cache --check
+	$(CACHE)/lint/bin/mypy --cache-dir "$(CACHE)/mypy"
+
+$(CACHE)/%/installed: requirements/%.txt
+	@python3 -m venv "$(@D)" >&2
+	@"$(@D)/bin/pip" install --quiet --disable-pip-version-check -r $< >&2
+	@touch "$@"
