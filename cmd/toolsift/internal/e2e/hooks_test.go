@@ -24,7 +24,7 @@ func TestTheManualsHooksWork(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 
-	c := s.stdio(dial{})
+	c := s.serve().ws(dial{})
 	wantIn(t, c.bridge("db__echo", `{"sql": "DROP TABLE users"}`).text(), "Ask for a migration")
 	s.record(object{"server": "db", "tool": "echo", "status": "blocked"})
 	answer := c.bridge("db__echo", `{"id": 9007199254740993, "url": "postgres://app:hunter22@db/main"}`).text()
