@@ -30,6 +30,7 @@ export async function startEngine(platform: Platform, options: Options): Promise
   const ready = table
     .then((bytes) => {
       engine.text("vectors", bytes);
+      engine.text("prepare");
       return true;
     })
     .catch((error) => {

@@ -10,7 +10,8 @@ interface Choice extends vscode.MessageItem {
 
 const dialogLines = 20;
 const dialogCharacters = 1200;
-const reject: Choice = { title: "Reject", isCloseAffordance: true };
+const tooLong = "The arguments are too long to show here.";
+const reject: Choice = { title: "Reject" };
 const review: Choice = { title: "Review the arguments" };
 
 /** Puts the relay's approvals before the user, one at a time. Nothing here answers by itself. */
@@ -32,17 +33,26 @@ export class Approvals {
     const question = `Run ${realName(approval)}?`;
     const args = indentJSON(approval.argumentsText);
     const allow = approval.choices.map((scope): Choice => ({ title: scopeLabel(scope), scope }));
-    // What does not fit is never approved unseen: the dialog then offers only to open it.
     const fits = args.length <= dialogCharacters && args.split("\n").length <= dialogLines;
-    const detail = `${approvalNote(approval)}\n\n${fits ? args : "The arguments are too long to show here."}`;
-    const choices = [...(fits ? allow : [review]), reject];
-    let choice = await vscode.window.showWarningMessage(question, { modal: true, detail }, ...choices);
+    // The dialog folds runs of ordinary spaces into one.
+    const shown = fits ? args.replace(/ {2,}/g, (run) => "\u00a0".repeat(run.length)) : tooLong;
+    const options = { modal: true, detail: `${approvalNote(approval)}\n\n${shown}` };
+    // The first button takes the focus, perhaps while the user is typing, so it never allows anything.
+    let choice = await vscode.window.showWarningMessage(
+      question,
+      options,
+      ...(fits ? [reject, ...allow] : [review, reject]),
+    );
     if (choice === review) {
-      await this.#documents.show(`${approval.id} arguments.json`, args);
-      choice = await vscode.window.showWarningMessage(notice(`${question} Its arguments are open.`), ...allow, reject);
+      await this.#documents.show(`${approval.id}/arguments.json`, args);
+      if (vscode.workspace.getConfiguration("editor").get("wordWrap") === "off") {
+        await vscode.commands.executeCommand("editor.action.toggleWordWrap");
+      }
+      const once = allow.filter(({ scope }) => scope === "once");
+      choice = await vscode.window.showWarningMessage(notice(`${question} Its arguments are open.`), ...once, reject);
     }
     // An extension cannot close a dialog, so a late answer has to be explained.
-    if (approval.signal.aborted) {
+    if (choice && approval.signal.aborted) {
       const why = "it was answered elsewhere, cancelled, or expired";
       void vscode.window.showInformationMessage(
         notice(`Your answer about ${realName(approval)} was not used: ${why}.`),

@@ -33,15 +33,18 @@ export function start(context: vscode.ExtensionContext, connect: Connect, host?:
     const opening = (async () => {
       if (await own?.resume()) return;
       await relay.resume();
-      if (relay.status.state !== "online" && !relay.sift) own?.offer().catch(showError);
+      if (!relay.sift) own?.offer().catch(showError);
     })();
     relay.waitFor(opening.catch(showError));
   };
   const signIn = async () => {
     const answer = await askForRelay(relay);
     if (!answer) return;
+    await relay.signIn(answer.address, answer.token).catch((error) => {
+      resume();
+      throw error;
+    });
     await own?.abandon();
-    await relay.signIn(answer.address, answer.token);
   };
   const signOut = async () => {
     await own?.abandon();
@@ -59,6 +62,7 @@ export function start(context: vscode.ExtensionContext, connect: Connect, host?:
     registerStatusBar(relay),
     command("connect", signIn),
     command("disconnect", signOut),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => relay.sift ?? resume()),
     vscode.workspace.onDidChangeConfiguration((change) => {
       const moved = change.affectsConfiguration("toolsift.address") && relay.address !== relay.inUse;
       if (moved || change.affectsConfiguration("toolsift.reportSearches")) resume();

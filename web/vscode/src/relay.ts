@@ -6,7 +6,8 @@ import type { Cache, Connection, ConnectOptions, Status } from "../../sdk/src/sh
 export type Connect = (url: string, options: ConnectOptions) => Promise<Connection>;
 export type Questions = Required<Pick<ConnectOptions, "onApproval" | "onElicitation">>;
 
-const retryMs = 10_000;
+// Each try starts the module anew. Once connected or cached, the SDK does its own, cheaper retrying.
+const retryMs = 60_000;
 
 /** The window's one connection, and the address and token that it comes from. */
 export class Relay implements vscode.Disposable {
@@ -49,6 +50,7 @@ export class Relay implements vscode.Disposable {
   /** The connection, or an error that says how to get one. */
   async need(): Promise<Connection> {
     await this.#opening;
+    if (!this.sift && this.#status.state === "offline") await this.resume();
     const { state, error } = this.status;
     if (this.sift && state !== "refused") return this.sift;
     throw new Error(`${error ?? "no relay is connected"}. The command "toolsift: Connect to a Relay" sets one up.`);

@@ -1,0 +1,119 @@
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { customProvider, generateText, stepCountIs } from "ai";
+import { createToolSearch } from "toolsift";
+import { aiToolSearch } from "toolsift/ai";
+import { anthropicResult, anthropicTools } from "toolsift/anthropic";
+import { openaiOutputs, openaiTools } from "toolsift/openai";
+import { catalog, tool } from "./catalog.js";
+import { scriptedModel } from "./mock-model.js";
+
+const weather = "It is 18 °C and clear in Lisbon.";
+const image = { type: "image", data: "AAAA", mimeType: "image/png" };
+const tools = [{ ...tool("take_photo", "Takes a photo."), execute: () => ({ content: [image] }) }];
+const sift = await createToolSearch({ catalog, tools, mode: "on", maxResults: 1, alwaysLoad: ["github__list_issues"] });
+const names = (list) => list.map((each) => each.name);
+
+/** Runs an example with the vendor's own client against an API that gives these replies. Returns the requests. */
+async function runExample(name, variable, replies) {
+  const requests = [];
+  const api = createServer(async (request, response) => {
+    requests.push(await json(request));
+    response.setHeader("Content-Type", "application/json").end(JSON.stringify(replies[requests.length - 1]));
+  }).listen(0, "127.0.0.1");
+  await once(api, "listening");
+  const env = { [`${variable}_BASE_URL`]: `http://127.0.0.1:${api.address().port}`, [`${variable}_API_KEY`]: "none" };
+  const example = fileURLToPath(new URL(`../examples/${name}.js`, import.meta.url));
+  const { stdout } = await promisify(execFile)(process.execPath, [example], { env }).finally(() => api.close());
+  assert.equal(stdout, "Mild.\n");
+  return requests;
+}
+
+test("the Anthropic example loads a hit by tool_reference and calls it", async () => {
+  const use = (id, name, input) => ({ content: [{ type: "tool_use", id, name, input }] });
+  const [first, second, third] = await runExample("anthropic", "ANTHROPIC", [
+    use("a", "tool_search", { query: "weather", limit: 1 }),
+    use("b", "get_weather", { city: "Lisbon" }),
+    { content: [{ type: "text", text: "Mild." }] },
+  ]);
+  assert.deepEqual(
+    first.tools.map((each) => `${each.name} ${each.defer_loading ?? false}`),
+    ["tool_search false", "count_words true", "get_weather true"],
+  );
+  assert.doesNotMatch(JSON.stringify(first.tools[0]), /tool_call|tool_describe/);
+  assert.deepEqual(second.messages.at(-1).content, [
+    { type: "tool_result", tool_use_id: "a", content: [{ type: "tool_reference", tool_name: "get_weather" }] },
+  ]);
+  assert.deepEqual(third.messages.at(-1).content[0].content, [{ type: "text", text: weather }]);
+});
+
+test("the OpenAI example answers tool_search_call and calls the hit", async () => {
+  const reply = (item) => ({ object: "response", id: "r", output: [item] });
+  const [first, second, third] = await runExample("openai", "OPENAI", [
+    reply({ type: "tool_search_call", execution: "client", call_id: "a", arguments: { query: "weather", limit: 1 } }),
+    reply({ type: "function_call", call_id: "b", name: "get_weather", arguments: '{"city":"Lisbon"}' }),
+    reply({ type: "message", content: [{ type: "output_text", text: "Mild." }] }),
+  ]);
+  assert.deepEqual(
+    first.tools.map(({ type, execution }) => [type, execution]),
+    [["tool_search", "client"]],
+  );
+  const { tools, ...output } = second.input[0];
+  assert.deepEqual(output, { type: "tool_search_output", call_id: "a", execution: "client", status: "completed" });
+  assert.deepEqual([names(tools), tools[0].parameters.required], [["get_weather"], ["city"]]);
+  assert.deepEqual(third.input, [{ type: "function_call_output", call_id: "b", output: weather }]);
+});
+
+test("the AI SDK example runs", async (t) => {
+  const log = t.mock.method(console, "log", () => {});
+  const model = scriptedModel(["tool_search", { query: "weather" }], ["get_weather", { city: "Lisbon" }]);
+  globalThis.AI_SDK_DEFAULT_PROVIDER = customProvider({ languageModels: { "anthropic/claude-sonnet-4.5": model } });
+  await import("../examples/ai.js");
+  assert.deepEqual(JSON.parse(log.mock.calls[0].arguments[0]).value, [{ type: "text", text: weather }]);
+});
+
+test("in the AI SDK's loop, hits become active for that turn alone", async () => {
+  const options = { prompt: "Go.", stopWhen: stepCountIs(9), ...aiToolSearch(sift) };
+  const offered = (model) => model.doGenerateCalls.map((call) => names(call.tools).sort().join());
+  const model = scriptedModel(["tool_search", { query: "photo" }], ["take_photo", {}], ["github__list_issues", {}]);
+  const { text } = await generateText({ model, ...options });
+  const [before, after] = ["github__list_issues,tool_search", "github__list_issues,take_photo,tool_search"];
+  assert.deepEqual(offered(model), [before, after, after, after]);
+  assert.equal(model.doGenerateCalls[2].prompt.at(-1).content[0].output.value[0].mediaType, "image/png");
+  assert.match(text, /error-text.*no execute function/);
+
+  const next = scriptedModel();
+  await generateText({ model: next, ...options });
+  assert.deepEqual(offered(next), [before]);
+});
+
+test("images, failures and empty searches take each vendor's form", async () => {
+  const anthropic = (name, input) => anthropicResult(sift, { id: "a", name, input });
+  assert.deepEqual((await anthropic("take_photo")).content[0].source, {
+    type: "base64",
+    media_type: "image/png",
+    data: "AAAA",
+  });
+  assert.equal((await anthropic("nonesuch")).is_error, true);
+  assert.equal((await anthropic("tool_search", { query: "" })).content[0].type, "text");
+
+  const openai = async (name) =>
+    (await openaiOutputs(sift, [{ type: "function_call", name, arguments: "" }]))[0].output;
+  assert.deepEqual(await openai("take_photo"), [{ type: "input_image", image_url: "data:image/png;base64,AAAA" }]);
+  assert.match(await openai("nonesuch"), /^Error: /);
+});
+
+test("with search off, every tool is loaded and there is no search", async () => {
+  const off = await createToolSearch({ tools, mode: "off" });
+  assert.deepEqual(anthropicTools(off), [
+    { name: "take_photo", description: "Takes a photo.", input_schema: tools[0].inputSchema },
+  ]);
+  assert.deepEqual(names(openaiTools(off)), ["take_photo"]);
+  assert.deepEqual(aiToolSearch(off).prepareStep({ steps: [] }), { activeTools: ["take_photo"] });
+});

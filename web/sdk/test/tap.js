@@ -1,0 +1,39 @@
+import { once } from "node:events";
+import { WebSocket, WebSocketServer } from "ws";
+
+/** A WebSocket proxy before the relay. It keeps what passes, and can drop or stall its connections. */
+export async function startTap(t, relay) {
+  const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
+  await once(server, "listening");
+  const stalled = new Set();
+  const tap = {
+    url: `ws://127.0.0.1:${server.address().port}/ws`,
+    sent: [],
+    received: [],
+    drop: () => [...server.clients].map((client) => client.terminate()),
+    stall: () => [...server.clients].map((client) => stalled.add(client)),
+  };
+  server.on("connection", (client, { headers: { authorization } }) => {
+    const upstream = new WebSocket(relay.wsUrl, "mcp", { headers: { authorization } });
+    const opened = once(upstream, "open");
+    client.on("close", () => upstream.close());
+    client.on("message", async (data) => {
+      tap.sent.push(JSON.parse(data));
+      await opened;
+      upstream.send(String(data));
+    });
+    upstream.on("message", (data) => {
+      if (stalled.has(client)) return;
+      tap.received.push(JSON.parse(data));
+      // In fragments with a ping between them, as a proxy may send it.
+      client.send(data.subarray(0, 7), { binary: false, fin: false });
+      client.ping();
+      client.send(data.subarray(7), { binary: false });
+    });
+  });
+  t.after(() => {
+    tap.drop();
+    server.close();
+  });
+  return tap;
+}
