@@ -23,8 +23,7 @@ const (
 // the second separator keeps such an ID apart from every plain one.
 func ID(server, tool string) string {
 	id := server + separator + tool
-	if len(id) <= maxID && server != "" && tool != "" && strings.IndexFunc(id, notIDRune) < 0 &&
-		strings.Index(id, separator) == strings.LastIndex(id, separator) {
+	if len(id) <= maxID && server != "" && tool != "" && readsOneWay(id) {
 		return id
 	}
 	const room = maxID - 2*len(separator) - hashDigits
@@ -32,6 +31,20 @@ func ID(server, tool string) string {
 	serverPart = cut(serverPart, max(minServerPart, room-len(toolPart)))
 	toolPart = cut(toolPart, room-len(serverPart))
 	return serverPart + separator + toolPart + separator + hashPair(server, tool)
+}
+
+// readsOneWay reports whether an ID is valid and has the separator in just one place.
+func readsOneWay(id string) bool {
+	separators := 0
+	for i := range len(id) {
+		if notIDRune(rune(id[i])) {
+			return false
+		}
+		if i > 0 && id[i] == '_' && id[i-1] == '_' {
+			separators++
+		}
+	}
+	return separators == 1
 }
 
 func notIDRune(r rune) bool {

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"slices"
+	"sort"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolsift/toolsift/catalogs"
 )
@@ -22,7 +24,21 @@ type shelf struct {
 // card is what a search needs to know of a tool.
 type card struct {
 	name, id string
-	risk     catalogs.Risk
+	// risk is a place in risks, or 0 until the tool has been judged.
+	risk atomic.Uint32
+}
+
+func risks() [6]catalogs.Risk {
+	return [...]catalogs.Risk{"", catalogs.Read, catalogs.Write, catalogs.Destructive, catalogs.Exec, catalogs.Billing}
+}
+
+// risk judges a tool at first need: most of a large catalog is never a hit.
+func (s *shelf) risk(i int) catalogs.Risk {
+	known := risks()
+	if s.cards[i].risk.Load() == 0 {
+		s.cards[i].risk.Store(uint32(slices.Index(known[:], s.tools()[i].Risk())))
+	}
+	return known[s.cards[i].risk.Load()]
 }
 
 func newShelf(server catalogs.Server) *shelf {
@@ -32,8 +48,8 @@ func newShelf(server catalogs.Server) *shelf {
 		unprefixed: server.Unprefixed, cards: make([]card, len(tools)),
 		tools: func() []catalogs.Tool { return tools },
 	}
-	for i, tool := range tools {
-		s.cards[i] = card{name: tool.Name, id: catalogs.ID(server.Name, tool.Name), risk: tool.Risk()}
+	for i := range tools {
+		s.cards[i].name, s.cards[i].id = tools[i].Name, catalogs.ID(server.Name, tools[i].Name)
 	}
 	s.tokens = sync.OnceValue(func() []uint32 {
 		tokens := make([]uint32, len(tools))
@@ -51,7 +67,7 @@ func sortedTools(tools []catalogs.Tool) []catalogs.Tool {
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return strings.Compare(tools[a].Name, tools[b].Name) })
+	sort.SliceStable(order, func(a, b int) bool { return tools[order[a]].Name < tools[order[b]].Name })
 	sorted := make([]catalogs.Tool, 0, len(tools))
 	for i, at := range order {
 		if i == 0 || tools[at].Name != tools[order[i-1]].Name {

@@ -5,15 +5,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolsift/toolsift/catalogs"
 	"github.com/toolsift/toolsift/wasm/engine/internal/index"
-)
-
-// These bound what one tool can add to the index.
-const (
-	maxIndexedText  = 8 << 10
-	maxIndexedEnums = 64
 )
 
 // lexical is the word index, with what it was built from.
@@ -21,6 +16,7 @@ type lexical struct {
 	*index.Index
 	catalog  *catalog
 	keywords map[string][]string
+	reading  atomic.Pointer[reading]
 	// scores pools *[]int32, each with an element for every doc.
 	scores sync.Pool
 }
@@ -28,13 +24,10 @@ type lexical struct {
 func (e *Engine) index() *lexical {
 	return e.lexical.get(func(previous *lexical) *lexical {
 		groups := make([]index.Group, len(e.catalog.shelves))
-		keywords := newKeywordList(e.settings.Keywords)
+		text := newReading(e.settings.Keywords)
 		for i, s := range e.catalog.shelves {
 			groups[i] = index.Group{Previous: previous.place(s, e.settings.Keywords), Docs: len(s.cards)}
-			groups[i].Read = func(doc int, add func(index.Field, string)) {
-				readTool(s, &s.tools()[doc], add)
-				add(index.Keyword, keywords.of(s.name, s.cards[doc].name))
-			}
+			groups[i].Read = func(doc int, add func(index.Field, []uint32)) { text.tool(s, doc, add) }
 		}
 		var old *index.Index
 		if previous != nil {
@@ -43,8 +36,19 @@ func (e *Engine) index() *lexical {
 				return previous
 			}
 		}
-		return &lexical{Index: index.Build(groups, old), catalog: e.catalog, keywords: e.settings.Keywords}
+		l := &lexical{Index: index.Build(groups, &text.vocabulary, old), catalog: e.catalog, keywords: e.settings.Keywords}
+		l.reading.Store(text)
+		return l
 	})
+}
+
+// takeReading hands over what was read for the index, so that it is not read
+// again, and is freed afterwards. A second caller gets an empty one.
+func (l *lexical) takeReading() *reading {
+	if text := l.reading.Swap(nil); text != nil {
+		return text
+	}
+	return newReading(l.keywords)
 }
 
 // place returns where the index has a shelf with the same keywords, or -1.
@@ -54,8 +58,8 @@ func (l *lexical) place(s *shelf, keywords map[string][]string) int {
 	}
 	if !maps.EqualFunc(l.keywords, keywords, slices.Equal) {
 		before, after := newKeywordList(l.keywords), newKeywordList(keywords)
-		for _, card := range s.cards {
-			if before.of(s.name, card.name) != after.of(s.name, card.name) {
+		for i := range s.cards {
+			if before.of(s.name, s.cards[i].name) != after.of(s.name, s.cards[i].name) {
 				return -1
 			}
 		}
@@ -81,29 +85,4 @@ func (k keywordList) of(server, tool string) (words string) {
 		}
 	}
 	return words
-}
-
-func readTool(s *shelf, tool *catalogs.Tool, add func(index.Field, string)) {
-	add(index.Name, tool.Name)
-	add(index.Title, tool.Title)
-	add(index.Server, s.name)
-	add(index.Description, head(tool.Description, maxIndexedText))
-	add(index.ServerText, head(s.description, 200))
-	input := tool.Input()
-	readParam(&input, index.Parameter, add)
-}
-
-// readParam adds the names of p's fields as the given field, and all below them as text.
-func readParam(p *catalogs.Param, names index.Field, add func(index.Field, string)) {
-	add(index.ParameterText, head(p.Description, maxIndexedText))
-	for _, value := range p.Enum[:min(len(p.Enum), maxIndexedEnums)] {
-		add(index.Parameter, value)
-	}
-	for i := range p.Fields {
-		add(names, p.Fields[i].Name)
-		readParam(&p.Fields[i], index.ParameterText, add)
-	}
-	if p.Item != nil {
-		readParam(p.Item, index.ParameterText, add)
-	}
 }

@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -51,7 +51,7 @@ func (e *Engine) listing(core []bool) string {
 	}
 	// Small servers go first, and leave the rest of their share to the large.
 	bySize := slices.Clone(stanzas)
-	slices.SortStableFunc(bySize, func(a, b *stanza) int { return cmp.Compare(a.size, b.size) })
+	sort.SliceStable(bySize, func(a, b int) bool { return bySize[a].size < bySize[b].size })
 	whole := true
 	for i, st := range bySize {
 		var all bool

@@ -22,12 +22,20 @@ type link struct {
 	doc, next uint32
 }
 
-// nameKey is an FNV-1a hash.
+// nameKey is a polynomial hash, so a server's and a tool's can be joined without reading either again.
 type nameKey uint64
 
-const emptyKey nameKey = 14695981039346656037
+const emptyKey nameKey = 0
 
 func (k nameKey) with(text string) nameKey {
+	key, shift := keyOf(text)
+	return k*shift + key
+}
+
+// keyOf also returns the factor for a key that goes before this one.
+func keyOf(text string) (key, shift nameKey) {
+	const factor = 0x9e3779b97f4a7c15
+	shift = 1
 	for i := range len(text) {
 		b := text[i]
 		if b|32-'a' < 26 {
@@ -35,25 +43,25 @@ func (k nameKey) with(text string) nameKey {
 		} else if b-'0' >= 10 && b < 0x80 {
 			continue
 		}
-		k = (k ^ nameKey(b)) * 1099511628211
+		key, shift = (key+nameKey(b))*factor, shift*factor
 	}
-	return k
+	return key, shift
 }
 
 func newNameTable(c *catalog) *nameTable {
-	t := &nameTable{buckets: make([]uint32, 2<<bits.Len(uint(c.docs()))), links: make([]link, 0, 2*c.docs()), servers: map[nameKey][]int{}}
+	t := &nameTable{buckets: make([]uint32, 2<<bits.Len(uint(c.docs()))), links: make([]link, 0, 5*c.docs()/2), servers: map[nameKey][]int{}}
 	// Going backwards leaves each chain in the order of the docs.
 	for at, s := range slices.Backward(c.shelves) {
 		server := emptyKey.with(s.name)
 		for i := len(s.cards) - 1; i >= 0; i-- {
 			card, doc := &s.cards[i], c.starts[at]+uint32(i)
-			bare, full := emptyKey.with(card.name), server.with(card.name)
+			bare, shift := keyOf(card.name)
 			t.add(bare, doc)
-			if full != bare {
-				t.add(full, doc)
+			if server != emptyKey {
+				t.add(server*shift+bare, doc)
 			}
-			if id := emptyKey.with(card.id); id != full {
-				t.add(id, doc)
+			if !strings.HasSuffix(card.id, card.name) || len(card.id) != len(s.name)+len("__")+len(card.name) {
+				t.add(emptyKey.with(card.id), doc)
 			}
 		}
 		brand := brandKey(s.name)
@@ -74,7 +82,7 @@ func brandKey(server string) nameKey {
 }
 
 func (t *nameTable) bucket(key nameKey) *uint32 {
-	return &t.buckets[int(key>>32^key)&(len(t.buckets)-1)]
+	return &t.buckets[int(key>>32)&(len(t.buckets)-1)]
 }
 
 func (t *nameTable) add(key nameKey, doc uint32) {

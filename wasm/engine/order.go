@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/toolsift/toolsift/catalogs"
@@ -65,12 +66,12 @@ func (s *search) run(regex bool) (hits []Hit, confident bool, err error) {
 	return s.hits(named, ranked), confident || len(named) > 0, nil
 }
 
-// best returns the docs in range with the highest positive scores, earlier docs first among equals.
-func (s *search) best(scores []int32, count int) []candidate {
+// best returns the docs from start to end with the highest positive scores, earlier docs first among equals.
+func best(scores []int32, start, end, count int) []candidate {
 	top := make([]candidate, 0, count+1)
-	scores = scores[:s.end]
+	scores = scores[:end]
 	floor := int32(0)
-	for doc := nextAbove(scores, s.start, floor); doc < len(scores); doc = nextAbove(scores, doc+1, floor) {
+	for doc := nextAbove(scores, start, floor); doc < len(scores); doc = nextAbove(scores, doc+1, floor) {
 		at := len(top)
 		for top = top[:at+1]; at > 0 && top[at-1].score < scores[doc]; at-- {
 			top[at] = top[at-1]
@@ -83,7 +84,16 @@ func (s *search) best(scores []int32, count int) []candidate {
 	return top
 }
 
+// nextAbove takes four scores at a time, and stays a function of its own, because
+// Go's WebAssembly pays for each turn of a loop, and more in a large function.
+//
+//go:noinline
 func nextAbove(scores []int32, at int, floor int32) int {
+	for ; at+4 <= len(scores); at += 4 {
+		if four := (*[4]int32)(scores[at:]); (floor-four[0])|(floor-four[1])|(floor-four[2])|(floor-four[3]) < 0 {
+			break
+		}
+	}
 	for at < len(scores) && scores[at] <= floor {
 		at++
 	}
@@ -112,8 +122,8 @@ func (s *search) favourNamedServers() {
 
 func (s *search) demoteHarmful(ranked []candidate) {
 	harmful := func(c candidate) bool {
-		_, card := s.catalog.card(int(c.doc))
-		return card.risk == catalogs.Destructive || card.risk == catalogs.Billing
+		shelf, i := s.catalog.locate(int(c.doc))
+		return shelf.risk(i) == catalogs.Destructive || shelf.risk(i) == catalogs.Billing
 	}
 	if !slices.ContainsFunc(ranked, harmful) || (catalogs.Tool{Name: s.text}).Grave() {
 		return
@@ -123,7 +133,7 @@ func (s *search) demoteHarmful(ranked []candidate) {
 			ranked[i].score = max(1, c.score-1-int32(int64(c.score)*harmPenalty/100))
 		}
 	}
-	slices.SortStableFunc(ranked, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+	sort.SliceStable(ranked, func(a, b int) bool { return ranked[a].score > ranked[b].score })
 }
 
 // named returns the docs that the text names: first exactly, then but for case
@@ -143,9 +153,11 @@ func (s *search) named(ranked []candidate) (docs []int) {
 				docs = append(docs, doc)
 			}
 		}
-		slices.SortStableFunc(docs[before:], func(a, b int) int {
-			return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(s.scores[b], s.scores[a]))
-		})
+		if added := docs[before:]; len(added) > 1 {
+			sort.SliceStable(added, func(a, b int) bool {
+				return cmp.Or(place(added[a])-place(added[b]), int(s.scores[added[b]]-s.scores[added[a]])) < 0
+			})
+		}
 	}
 	add(s.catalog.spelt(strings.Trim(s.text, "`'\"")))
 	if len(s.query.Words) > 0 {

@@ -113,10 +113,6 @@ func (e *Engine) withIndex(r *section.Reader, definitions []byte) (*Engine, erro
 	return e, nil
 }
 
-func risks() []catalogs.Risk {
-	return []catalogs.Risk{catalogs.Read, catalogs.Write, catalogs.Destructive, catalogs.Exec, catalogs.Billing}
-}
-
 // encode takes the place of the server's object in the definitions.
 func (s *shelf) encode(w *section.Writer, start, end int) {
 	w.Text(s.name)
@@ -126,10 +122,11 @@ func (s *shelf) encode(w *section.Writer, start, end int) {
 	w.Int(start)
 	w.Int(end)
 	w.Numbers(s.tokens())
-	for _, card := range s.cards {
-		w.Text(card.name)
-		w.Text(card.id)
-		w.Int(slices.Index(risks(), card.risk))
+	known := risks()
+	for i := range s.cards {
+		w.Text(s.cards[i].name)
+		w.Text(s.cards[i].id)
+		w.Int(slices.Index(known[:], s.risk(i)))
 	}
 }
 
@@ -137,9 +134,9 @@ func decodeShelf(r *section.Reader, definitions []byte) *shelf {
 	s := &shelf{name: r.Text(), description: r.Text(), instructions: r.Text(), unprefixed: string(r.Bytes()) == "true"}
 	start, end, tokens := r.Int(), r.Int(), r.Numbers()
 	s.cards = make([]card, len(tokens))
-	known := risks()
 	for i := range s.cards {
-		s.cards[i] = card{name: r.Text(), id: r.Text(), risk: known[r.Int()%len(known)]}
+		s.cards[i].name, s.cards[i].id = r.Text(), r.Text()
+		s.cards[i].risk.Store(uint32(r.Int() % len(risks())))
 	}
 	if r.Short || start > end || end > len(definitions) {
 		return nil
@@ -156,7 +153,8 @@ func (s *shelf) parseTools(object []byte) []catalogs.Tool {
 		return catalog.Servers[0].Tools
 	}
 	tools := make([]catalogs.Tool, len(s.cards))
-	for i, card := range s.cards {
+	for i := range s.cards {
+		card := &s.cards[i]
 		tools[i] = catalogs.Tool{Name: card.name, Raw: new(jsonio.Writer).Open('{').Key("name").Text(card.name).Close('}').Bytes}
 	}
 	return tools

@@ -25,7 +25,7 @@ func (s *search) rank(count int) (ranked []candidate, confident bool) {
 		s.intent = readIntent(s.meaning.table, s.query.Words)
 	}
 	if s.intent == nil {
-		ranked = s.best(s.scores, count)
+		ranked = best(s.scores, s.start, s.end, count)
 	} else {
 		ranked = s.fuse(count)
 	}
@@ -48,7 +48,7 @@ func (s *search) fuse(count int) []candidate {
 			scores[i] = max(cosine, 1) + bonus.At(int(doc))
 		}
 	}
-	ranked := (&search{end: len(docs)}).best(scores, count)
+	ranked := best(scores, 0, len(docs), count)
 	for i := range ranked {
 		ranked[i].doc = docs[ranked[i].doc]
 	}

@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/toolsift/toolsift/catalogs"
@@ -46,7 +46,7 @@ func (e *Engine) Entries() []Entry {
 func (e *Engine) entry(doc int) Entry {
 	s, i := e.catalog.locate(doc)
 	card := &s.cards[i]
-	return Entry{ID: card.id, Name: e.catalog.listedName(s, card), Server: s.name, Tool: &s.tools()[i], Risk: card.risk, Core: e.isCore(s, card)}
+	return Entry{ID: card.id, Name: e.catalog.listedName(s, card), Server: s.name, Tool: &s.tools()[i], Risk: s.risk(i), Core: e.isCore(s, card)}
 }
 
 func (e *Engine) isCore(s *shelf, card *card) bool {
@@ -120,11 +120,12 @@ func (e *Engine) nearest(name string) []int {
 	var near []candidate
 	limit := max(2, len(part)/2)
 	for at, s := range e.catalog.shelves {
-		for i, card := range s.cards {
+		for i := range s.cards {
+			card := &s.cards[i]
 			edits := min(distance(whole, card.id, limit), distance(part, card.name, limit)+wrongServer)
 			if edits <= limit {
 				near = append(near, candidate{doc: int32(e.catalog.starts[at]) + int32(i), score: int32(edits)})
-				slices.SortStableFunc(near, func(a, b candidate) int { return cmp.Compare(a.score, b.score) })
+				sort.SliceStable(near, func(a, b int) bool { return near[a].score < near[b].score })
 				if len(near) >= maxSuggestions {
 					near, limit = near[:maxSuggestions], int(near[maxSuggestions-1].score)-1
 				}

@@ -171,6 +171,7 @@ func interleave(lists [][]Hit) []Hit {
 }
 
 func (e *Engine) hit(doc int, score int32) Hit {
-	s, card := e.catalog.card(doc)
-	return Hit{ID: card.id, Name: e.catalog.listedName(s, card), Server: s.name, Tool: card.name, Score: int(score), Risk: card.risk, doc: doc}
+	s, i := e.catalog.locate(doc)
+	card := &s.cards[i]
+	return Hit{ID: card.id, Name: e.catalog.listedName(s, card), Server: s.name, Tool: card.name, Score: int(score), Risk: s.risk(i), doc: doc}
 }

@@ -12,19 +12,25 @@ type Group struct {
 	// Unchanged groups keep their order.
 	Previous int
 	Docs     int
-	// Read gives the texts of one of the group's documents.
-	Read func(doc int, add func(Field, string))
+	// Read gives the words of one of the group's documents, by their numbers in the vocabulary.
+	Read func(doc int, add func(Field, []uint32))
 }
 
 // Build indexes groups, reading only those that the previous index, which may
 // be nil, does not have. The result is the same as if all had been read.
-func Build(groups []Group, previous *Index) *Index {
-	b := builder{Index: Index{groupDocs: []uint32{0}, groupStarts: []uint32{0}, stops: words.StopWords()}, stems: map[string]uint32{}}
-	reused := false
+func Build(groups []Group, vocabulary *words.Vocabulary, previous *Index) *Index {
+	b := builder{Index: Index{groupDocs: []uint32{0}, groupStarts: []uint32{0}, stops: words.StopWords()}, vocabulary: vocabulary}
+	reused, docs := false, 0
 	for _, group := range groups {
 		if group.Previous >= 0 {
 			reused = true
 		} else {
+			docs += group.Docs
+		}
+	}
+	b.docs, b.lengths = make([][]occurrence, 0, docs), make([]uint32, docs*int(FieldCount))
+	for _, group := range groups {
+		if group.Previous < 0 {
 			b.read(group)
 		}
 	}
@@ -40,14 +46,14 @@ func Build(groups []Group, previous *Index) *Index {
 // builder numbers words and terms in the order met, until invert sorts them.
 type builder struct {
 	Index
-	vocabulary words.Vocabulary
-	wordStates []wordState
-	stems      map[string]uint32
-	termStates []termState
+	vocabulary  *words.Vocabulary
+	wordStates  []wordState
+	stems       []string
+	termsByStem words.Table
+	termStates  []termState
 	// docs holds each document's terms.
 	docs    [][]occurrence
 	current []occurrence
-	numbers []uint32
 }
 
 type wordState struct {
@@ -69,7 +75,6 @@ func (b *builder) read(group Group) {
 	add := b.add
 	for doc := range group.Docs {
 		b.current = b.current[:0]
-		b.lengths = append(b.lengths, make([]uint32, fieldCount)...)
 		group.Read(doc, add)
 		b.docs = append(b.docs, slices.Clone(b.current))
 	}
@@ -77,8 +82,7 @@ func (b *builder) read(group Group) {
 	b.groupStarts = append(b.groupStarts, uint32(len(b.groupWords)))
 }
 
-func (b *builder) add(field Field, text string) {
-	b.numbers = b.vocabulary.Append(b.numbers[:0], text)
+func (b *builder) add(field Field, numbers []uint32) {
 	for _, word := range b.vocabulary.Words[len(b.wordStates):] {
 		b.learn(word)
 	}
@@ -86,7 +90,7 @@ func (b *builder) add(field Field, text string) {
 	shift, length := 4*uint32(field), uint32(0)
 	// In a name, a stop word can be all that tells two tools apart: turn_on, turn_off.
 	keepStops := field == Name || field == Keyword
-	for _, number := range b.numbers {
+	for _, number := range numbers {
 		word := &b.wordStates[number]
 		if word.stop && !keepStops {
 			continue
@@ -107,15 +111,16 @@ func (b *builder) add(field Field, text string) {
 			*counts += 1 << shift
 		}
 	}
-	b.lengths[len(b.docs)*int(fieldCount)+int(field)] += length
+	b.lengths[len(b.docs)*int(FieldCount)+int(field)] += length
 }
 
 func (b *builder) learn(word words.Word) {
 	stem := words.Stem(word.Text)
-	term, known := b.stems[stem]
+	term, known := b.termsByStem.Get(words.HashOf(stem))
 	if !known {
 		term = uint32(len(b.termStates))
-		b.stems[stem] = term
+		b.termsByStem.Put(words.HashOf(stem), term)
+		b.stems = append(b.stems, stem)
 		b.termStates = append(b.termStates, termState{})
 	}
 	b.wordStates = append(b.wordStates, wordState{term: term, stop: b.stops[word.Text], joined: word.Joined})
@@ -124,14 +129,13 @@ func (b *builder) learn(word words.Word) {
 // invert turns the terms of each document into the documents of each term.
 func (b *builder) invert() *Index {
 	x := b.Index
-	stems := make([]string, len(b.termStates))
-	for stem, term := range b.stems {
-		if b.termStates[term].frequency > 0 {
-			stems[term] = stem
+	for term, state := range b.termStates {
+		if state.frequency == 0 {
+			b.stems[term] = ""
 		}
 	}
 	var termPlaces, wordPlaces []uint32
-	x.terms, termPlaces = sortedTable(stems)
+	x.terms, termPlaces = sortedTable(b.stems)
 	x.starts = make([]uint32, x.terms.size()+1)
 	for term, state := range b.termStates {
 		if state.frequency > 0 {

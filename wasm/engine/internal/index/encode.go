@@ -10,7 +10,7 @@ import (
 func (x *Index) arrays() []*[]uint32 {
 	return []*[]uint32{
 		&x.terms.starts, &x.starts, &x.postings, &x.counts, &x.lengths,
-		&x.words.starts, &x.wordTerms, &x.groupDocs, &x.groupStarts, &x.groupWords,
+		&x.words.starts, &x.wordTerms, &x.shapes, &x.groupDocs, &x.groupStarts, &x.groupWords,
 	}
 }
 
@@ -33,16 +33,15 @@ func Decode(r *section.Reader, groupDocs []uint32) *Index {
 		*array = r.Numbers()
 	}
 	sound := !r.Short && slices.Equal(x.groupDocs, groupDocs) &&
-		len(x.lengths) == int(groupDocs[len(groupDocs)-1])*int(fieldCount) && below(x.lengths, 1<<28) &&
+		len(x.lengths) == int(groupDocs[len(groupDocs)-1])*int(FieldCount) && below(x.lengths, 1<<28) &&
 		divides(x.terms.starts, len(x.terms.text)) && divides(x.words.starts, len(x.words.text)) &&
 		divides(x.starts, len(x.postings)) && len(x.starts) == len(x.terms.starts) &&
 		len(x.counts) == len(x.postings) && below(x.postings, x.Docs()<<impactBits) &&
-		len(x.wordTerms) == x.words.size() && below(x.wordTerms, x.terms.size()) &&
+		len(x.wordTerms) == x.words.size() && len(x.shapes) == x.words.size() && below(x.wordTerms, x.terms.size()) &&
 		divides(x.groupStarts, len(x.groupWords)) && len(x.groupStarts) == len(groupDocs) && below(x.groupWords, x.words.size())
 	if !sound {
 		return nil
 	}
-	x.shape()
 	return x
 }
 
@@ -52,10 +51,12 @@ func divides(starts []uint32, size int) bool {
 }
 
 func below(numbers []uint32, limit int) bool {
-	for _, n := range numbers {
-		if int(n) >= limit {
-			return false
+	var most uint32
+	for rest := numbers; len(rest) > 0; rest = rest[1:] {
+		for ; len(rest) > 4; rest = rest[4:] {
+			most = max(most, rest[0], rest[1], rest[2], rest[3])
 		}
+		most = max(most, rest[0])
 	}
-	return true
+	return len(numbers) == 0 || int(most) < limit
 }

@@ -20,7 +20,7 @@ const (
 	ParameterText
 	Keyword
 	ServerText
-	fieldCount
+	FieldCount
 )
 
 func (f Field) String() string {
@@ -29,7 +29,7 @@ func (f Field) String() string {
 
 // weight is a field's worth, and b how much its length counts against it, both in hundredths.
 func (f Field) tuning() (weight, b int64) {
-	return [...]int64{200, 100, 100, 100, 40, 25, 250, 25}[f], [...]int64{60, 60, 0, 60, 60, 60, 0, 60}[f]
+	return [...]int64{200, 100, 100, 100, 50, 25, 250, 25}[f], [...]int64{50, 50, 0, 50, 60, 60, 0, 60}[f]
 }
 
 const (
@@ -51,7 +51,7 @@ type Index struct {
 	postings []uint32
 	// counts gives each posting's occurrences by field.
 	counts []uint32
-	// lengths has fieldCount numbers for each document.
+	// lengths has FieldCount numbers for each document.
 	lengths []uint32
 
 	// words are the words as written, sorted; wordTerms gives each one's term.
@@ -69,7 +69,7 @@ type Index struct {
 }
 
 // Docs returns the number of documents.
-func (x *Index) Docs() int { return len(x.lengths) / int(fieldCount) }
+func (x *Index) Docs() int { return len(x.lengths) / int(FieldCount) }
 
 // Score adds each document's score for a query to scores, which has Docs elements.
 func (x *Index) Score(q *Query, scores []int32) {
@@ -78,7 +78,18 @@ func (x *Index) Score(q *Query, scores []int32) {
 	}
 }
 
+// accumulate takes four postings at a time, and stays a function of its own,
+// because Go's WebAssembly pays for each turn of a loop, and more in a large function.
+//
+//go:noinline
 func accumulate(scores []int32, postings []uint32, weight int32) {
+	for ; len(postings) >= 4; postings = postings[4:] {
+		a, b, c, d := postings[0], postings[1], postings[2], postings[3]
+		scores[a>>impactBits] += int32(a&impactMask) * weight >> impactBits
+		scores[b>>impactBits] += int32(b&impactMask) * weight >> impactBits
+		scores[c>>impactBits] += int32(c&impactMask) * weight >> impactBits
+		scores[d>>impactBits] += int32(d&impactMask) * weight >> impactBits
+	}
 	for _, posting := range postings {
 		scores[posting>>impactBits] += int32(posting&impactMask) * weight >> impactBits
 	}
@@ -91,7 +102,7 @@ func (x *Index) Fields(term Term, doc int) (fields []Field) {
 	if at += int(start); at == int(end) || int(x.postings[at]>>impactBits) != doc {
 		return nil
 	}
-	for field := range fieldCount {
+	for field := range FieldCount {
 		if x.counts[at]>>(4*field)&15 != 0 {
 			fields = append(fields, field)
 		}
@@ -123,21 +134,21 @@ func log2(n uint64) int32 {
 // weigh fills in the impacts, which depend on the average lengths and so on every document.
 func (x *Index) weigh() {
 	factors := make([]uint32, len(x.lengths))
-	for field := range fieldCount {
+	for field := range FieldCount {
 		var total, filled int64
-		for i := int(field); i < len(x.lengths); i += int(fieldCount) {
+		for i := int(field); i < len(x.lengths); i += int(FieldCount) {
 			total += int64(x.lengths[i])
 			filled += int64(min(x.lengths[i], 1))
 		}
 		weight, b := field.tuning()
-		for i := int(field); i < len(x.lengths) && total > 0; i += int(fieldCount) {
+		for i := int(field); i < len(x.lengths) && total > 0; i += int(FieldCount) {
 			factors[i] = uint32(weight * Unit * total / ((100-b)*total + b*int64(x.lengths[i])*filled))
 		}
 	}
 	for i, counts := range x.counts {
 		doc := x.postings[i] >> impactBits
 		frequency := uint32(0)
-		for at := doc * uint32(fieldCount); counts != 0; at, counts = at+1, counts>>4 {
+		for at := doc * uint32(FieldCount); counts != 0; at, counts = at+1, counts>>4 {
 			frequency += counts & 15 * factors[at]
 		}
 		x.postings[i] = doc<<impactBits | max(1, impactMask*frequency/(frequency+k1*Unit/100))

@@ -58,7 +58,7 @@ func (x *Index) takeGroup(from *part, group int) {
 	for doc := start; doc < end; doc++ {
 		from.docs[doc] = int32(x.Docs()) + int32(doc-start)
 	}
-	x.lengths = append(x.lengths, from.lengths[start*uint32(fieldCount):end*uint32(fieldCount)]...)
+	x.lengths = append(x.lengths, from.lengths[start*uint32(FieldCount):end*uint32(FieldCount)]...)
 	for _, word := range from.wordsOf(group) {
 		x.groupWords = append(x.groupWords, from.wordPlaces[word])
 		x.wordTerms[from.wordPlaces[word]] = from.termPlaces[from.wordTerms[word]]

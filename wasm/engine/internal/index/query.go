@@ -19,7 +19,7 @@ const (
 
 // The weights of a query's words and of guesses at them, in hundredths.
 const (
-	stopWeight     = 20
+	stopWeight     = 10
 	valueWeight    = 30
 	hintWeight     = 40
 	typoWeight     = 85

@@ -2,6 +2,7 @@ package index
 
 import (
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -29,13 +30,23 @@ func (t *table) at(i int) string { return t.text[t.starts[i]:t.starts[i+1]] }
 func (t *table) find(s string) (at int, found bool) {
 	low, high := 0, t.size()
 	for low < high {
-		if middle := (low + high) / 2; t.at(middle) < s {
+		if middle := (low + high) / 2; less(t.at(middle), s) {
 			low = middle + 1
 		} else {
 			high = middle
 		}
 	}
 	return low, low < t.size() && t.at(low) == s
+}
+
+// less is a < b without a call, which would cost more than the byte or two that usually decide it.
+func less(a, b string) bool {
+	for i := range min(len(a), len(b)) {
+		if a[i] != b[i] {
+			return a[i] < b[i]
+		}
+	}
+	return len(a) < len(b)
 }
 
 // span returns the places of the strings that begin with prefix.
@@ -91,7 +102,9 @@ func sortedTable(all []string) (table, []uint32) {
 		for end < len(keys) && keys[end]>>numberBits == keys[start]>>numberBits {
 			end++
 		}
-		slices.SortFunc(keys[start:end], func(a, b uint64) int { return strings.Compare(text(a), text(b)) })
+		if alike := keys[start:end]; len(alike) > 1 {
+			sort.Slice(alike, func(a, b int) bool { return text(alike[a]) < text(alike[b]) })
+		}
 	}
 	sorted, places := make([]string, 0, len(keys)), make([]uint32, len(all))
 	for _, key := range keys {

@@ -2,7 +2,11 @@
 // numbers, and arrays that follow their length.
 package section
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"runtime"
+	"unsafe"
+)
 
 // Writer appends to Data.
 type Writer struct {
@@ -32,7 +36,7 @@ func (w *Writer) Numbers(numbers []uint32) {
 	}
 }
 
-// Reader consumes Data. Past its end it sets Short and returns zero values, so
+// Reader consumes Data, which must never change: what it returns is not copied. Past its end it sets Short and returns zero values, so
 // that a caller can check once.
 type Reader struct {
 	Data  []byte
@@ -50,7 +54,7 @@ func (r *Reader) Int() int {
 	return int(n)
 }
 
-// Bytes reads bytes, without copying them.
+// Bytes reads bytes.
 func (r *Reader) Bytes() []byte {
 	size := r.Int()
 	if size > len(r.Data) {
@@ -63,11 +67,18 @@ func (r *Reader) Bytes() []byte {
 }
 
 // Text reads a string.
-func (r *Reader) Text() string { return string(r.Bytes()) }
+func (r *Reader) Text() string {
+	data := r.Bytes()
+	return unsafe.String(unsafe.SliceData(data), len(data))
+}
 
 // Numbers reads an array.
 func (r *Reader) Numbers() []uint32 {
 	data := r.Bytes()
+	// These machines are little-endian, and read a number at any address.
+	if len(data) >= 4 && (runtime.GOARCH == "wasm" || runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64") {
+		return unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/4)
+	}
 	numbers := make([]uint32, len(data)/4)
 	for i := range numbers {
 		numbers[i] = binary.LittleEndian.Uint32(data[4*i:])

@@ -1,5 +1,7 @@
 package words
 
+import "slices"
+
 // Vocabulary numbers the words of many texts. It analyses each distinct run of
 // letters once, which is what makes a large catalog quick to index.
 // The zero value is ready to use.
@@ -7,78 +9,68 @@ type Vocabulary struct {
 	// Words holds each word at its number.
 	Words []Word
 
-	numbers map[Word]uint32
-	// runs is an open-addressed table, since hashing is nearly free while a run
-	// is being scanned, and a map would hash it again.
-	runs    []run
-	count   int
+	// runs gives a run's one word, or else listed and the place in lists of its count and words.
+	runs    Table
+	numbers Table
 	lists   []uint32
 	scratch []Word
 }
 
-// run maps its text to lists[start:end].
-type run struct {
-	text       string
-	start, end uint32
-	hash       uint32
-}
+const listed = 1 << 31
 
-// Append appends the numbers of a text's words.
+// Append appends the numbers of a text's words. It makes no call for a known
+// run, since calls are slow in Go's WebAssembly.
 func (v *Vocabulary) Append(numbers []uint32, text string) []uint32 {
-	for at := 0; at < len(text); {
-		start, end, hash := nextRun(text, at)
-		if at = end; start == end {
-			break
+	for at := 0; at < len(text); at++ {
+		start, hash := at, hashSeed
+		for ; at < len(text) && inRun(text[at]); at++ {
+			hash = hash.with(text[at])
 		}
-		if 2*v.count >= len(v.runs) {
-			v.grow()
+		if start == at {
+			continue
 		}
-		found := v.slot(text[start:end], hash)
-		if found.text == "" {
-			v.learn(found, text[start:end], hash)
+		value, known := v.runs.Get(hash)
+		if !known {
+			value = v.learn(text[start:at], hash)
 		}
-		if found.end == found.start+1 {
-			numbers = append(numbers, v.lists[found.start])
+		if value < listed {
+			numbers = append(numbers, value)
 		} else {
-			numbers = append(numbers, v.lists[found.start:found.end]...)
+			list := v.lists[value-listed:]
+			numbers = append(numbers, list[1:1+list[0]]...)
 		}
 	}
 	return numbers
 }
 
-func (v *Vocabulary) slot(text string, hash uint32) *run {
-	for i := hash ^ hash>>15; ; i++ {
-		if r := &v.runs[i&uint32(len(v.runs)-1)]; r.text == "" || r.hash == hash && r.text == text {
-			return r
+func (v *Vocabulary) learn(run string, hash Hash) uint32 {
+	v.scratch = appendRun(v.scratch[:0], run)
+	value := listed + uint32(len(v.lists))
+	if len(v.scratch) == 1 {
+		value = v.number(v.scratch[0])
+	} else {
+		v.lists = append(v.lists, uint32(len(v.scratch)))
+		for _, word := range v.scratch {
+			v.lists = append(v.lists, v.number(word))
 		}
 	}
+	v.runs.Put(hash, value)
+	return value
 }
 
-func (v *Vocabulary) grow() {
-	old := v.runs
-	v.runs = make([]run, max(256, 2*len(old)))
-	for _, r := range old {
-		if r.text != "" {
-			*v.slot(r.text, r.hash) = r
+func (v *Vocabulary) number(word Word) uint32 {
+	hash := HashOf(word.Text)
+	if word.Joined {
+		hash = hash.with(' ')
+	}
+	number, known := v.numbers.Get(hash)
+	if !known {
+		number = uint32(len(v.Words))
+		v.numbers.Put(hash, number)
+		if len(v.Words) == cap(v.Words) {
+			v.Words = slices.Grow(v.Words, len(v.Words))
 		}
+		v.Words = append(v.Words, word)
 	}
-}
-
-func (v *Vocabulary) learn(r *run, text string, hash uint32) {
-	if v.numbers == nil {
-		v.numbers = map[Word]uint32{}
-	}
-	start := len(v.lists)
-	v.scratch = appendRun(v.scratch[:0], text)
-	for _, word := range v.scratch {
-		number, known := v.numbers[word]
-		if !known {
-			number = uint32(len(v.Words))
-			v.numbers[word] = number
-			v.Words = append(v.Words, word)
-		}
-		v.lists = append(v.lists, number)
-	}
-	*r = run{text: text, start: uint32(start), end: uint32(len(v.lists)), hash: hash}
-	v.count++
+	return number
 }

@@ -27,33 +27,31 @@ type Word struct {
 
 // Append appends the words of a text.
 func Append(words []Word, text string) []Word {
-	for at := 0; at < len(text); {
-		var start int
-		start, at, _ = nextRun(text, at)
-		words = appendRun(words, text[start:at])
+	for at := 0; at < len(text); at++ {
+		start := at
+		for at < len(text) && inRun(text[at]) {
+			at++
+		}
+		if at > start {
+			words = appendRun(words, text[start:at])
+		}
 	}
 	return words
 }
 
-// nextRun finds the next run of letters, digits and bytes beyond ASCII, and hashes it.
-func nextRun(text string, at int) (start, end int, hash uint32) {
-	for at < len(text) && !inRun(text[at]) {
-		at++
-	}
-	start, hash = at, 2166136261
-	for ; at < len(text) && inRun(text[at]); at++ {
-		hash = (hash ^ uint32(text[at])) * 16777619
-	}
-	return start, at, hash
-}
-
+// inRun is true of letters, digits and every byte beyond ASCII.
 func inRun(b byte) bool { return b|32-'a' < 26 || b-'0' < 10 || b >= utf8.RuneSelf }
 
 func appendRun(words []Word, run string) []Word {
+	lower := len(run) <= maxWordBytes
 	for i := range len(run) {
 		if run[i] >= utf8.RuneSelf {
 			return appendUnicode(words, norm.NFKC.String(run))
 		}
+		lower = lower && run[i] >= 'a'
+	}
+	if lower {
+		return append(words, Word{Text: run})
 	}
 	return appendCased(words, run)
 }
@@ -100,6 +98,9 @@ func appendUnicode(words []Word, run string) []Word {
 
 // withoutAccents leaves alone the scripts, from Cyrillic on, whose marks make other letters.
 func withoutAccents(word string) string {
+	if utf8.RuneCountInString(word) == len(word) {
+		return word
+	}
 	var base rune
 	return norm.NFC.String(strings.Map(func(r rune) rune {
 		if r < 0x300 || r > 0x36f {
@@ -144,7 +145,8 @@ func isCamel(word string) bool {
 func Stem(word string) string {
 	last, _ := utf8.DecodeLastRuneInString(word)
 	switch {
-	case len(word) > 2 && last >= 'a' && last <= 'z':
+	// These are the last letters of all the endings that the English stemmer takes off.
+	case len(word) > 2 && strings.ContainsRune("cdegilmnrsty", last):
 		return string(en.StemmerFilter().Filter(stream(word, analysis.AlphaNumeric))[0].Term)
 	case last >= 'а' && last <= 'я':
 		return string(ru.StemmerFilter().Filter(stream(word, analysis.AlphaNumeric))[0].Term)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/toolsift/toolsift/catalogs"
 	"github.com/toolsift/toolsift/wasm/engine"
@@ -88,7 +89,6 @@ func (c *Catalog) loadFile(r *Request) (names []string, err error) {
 
 // loadPack moves what is here to the pack's engine, since that has the index.
 func (c *Catalog) loadPack(r *Request) (names []string, err error) {
-	reserve(len(r.body) / 2)
 	packed, err := engine.Unpack(r.keep())
 	if err == nil && c.vectors != nil {
 		packed, err = packed.WithMeaning(c.vectors)
@@ -96,13 +96,15 @@ func (c *Catalog) loadPack(r *Request) (names []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	inPack := map[string]bool{}
 	for _, server := range packed.Servers() {
-		names, inPack[server.Name] = append(names, server.Name), true
+		names = append(names, server.Name)
 	}
 	var others []catalogs.Server
 	for _, info := range c.engine.Servers() {
-		if server, found := c.engine.Server(info.Name); found && !inPack[info.Name] {
+		if _, inPack := slices.BinarySearch(names, info.Name); inPack {
+			continue
+		}
+		if server, found := c.engine.Server(info.Name); found {
 			others = append(others, server)
 		}
 	}
