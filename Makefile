@@ -37,6 +37,7 @@ lint:
 	go vet -tags hosts ./...
 	golangci-lint run
 	$(MAKE) -C web lint
+	$(MAKE) -C wasm/meaning lint
 
 bench: build
 	@test -d "$(DATA)" || { echo "Give the folder of the catalogs and queries: make bench DATA=..." >&2; exit 2; }

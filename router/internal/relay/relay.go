@@ -73,7 +73,7 @@ type Relay struct {
 // New starts the servers and returns without waiting for them.
 func New(ctx context.Context, cfg *config.Config, o Options) (*Relay, error) {
 	r := &Relay{
-		options: o, store: o.Store, started: time.Now(),
+		options: o, store: o.Store,
 		stale: make(chan struct{}, 1), draining: make(chan struct{}), sole: soleClient{ready: make(chan struct{})},
 		listeners: map[*Listener]struct{}{}, tokens: map[string]*tokenUse{}, held: map[string]*heldRequest{},
 	}
@@ -87,6 +87,7 @@ func New(ctx context.Context, cfg *config.Config, o Options) (*Relay, error) {
 		r.stop()
 		return nil, err
 	}
+	r.started = time.Now()
 	r.background.Go(func() { r.follow(pins) })
 	return r, nil
 }
