@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // TooLargeError refuses a message that is over the limit.
@@ -38,7 +39,7 @@ func (r *LineReader) Read() ([]byte, error) {
 		partial := errors.Is(err, bufio.ErrBufferFull)
 		if r.skipping {
 			r.skipping = partial
-		} else if line = append(line, piece...); len(bytes.TrimRight(line, "\r\n")) > r.limit {
+		} else if line = append(grown(line, len(piece)), piece...); len(bytes.TrimRight(line, "\r\n")) > r.limit {
 			r.skipping, r.refused = partial, outliner{}
 			r.refused.scan(line)
 			return nil, &TooLargeError{r.limit}
@@ -64,4 +65,12 @@ func (r *LineReader) Refused() Outline {
 		r.refused.scan(piece)
 	}
 	return r.refused.Outline
+}
+
+// grown makes room by doubling. append adds only a quarter to a large slice, and so copies a long line five times over.
+func grown(line []byte, by int) []byte {
+	if len(line) == 0 || len(line)+by <= cap(line) {
+		return line
+	}
+	return slices.Grow(line, max(by, len(line)))
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -19,23 +20,31 @@ type Member struct {
 }
 
 // Object is a JSON object that keeps the order of its keys and the bytes of its
-// values. Keys match by exact case. With and Without return copies, so an
+// values. Keys match by exact case. With and Without never change it, so an
 // Object may be shared.
 type Object []Member
 
-var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+// decoder reads its source in place, which jsontext does for a bytes.Buffer.
+type decoder struct {
+	jsontext.Decoder
+	source bytes.Buffer
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 // Values are other people's data, so only the keys that toolsift reads must be unique.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
 func decode(raw []byte, options []jsontext.Options, read func(*jsontext.Decoder) error) error {
-	dec := decoders.Get().(*jsontext.Decoder)
+	dec := decoders.Get().(*decoder)
 	defer func() {
-		dec.Reset(bytes.NewBuffer(nil))
+		dec.source = bytes.Buffer{}
+		dec.Reset(&dec.source)
 		decoders.Put(dec)
 	}()
-	dec.Reset(bytes.NewBuffer(raw), options...)
-	err := read(dec)
+	dec.source = *bytes.NewBuffer(raw)
+	dec.Reset(&dec.source, options...)
+	err := read(&dec.Decoder)
 	if err == nil && len(bytes.TrimLeft(raw[dec.InputOffset():], " \t\r\n")) > 0 {
 		return fmt.Errorf("more text follows the JSON value at byte %d", dec.InputOffset())
 	}
@@ -121,7 +130,14 @@ func (o Object) Get(name string) json.RawMessage {
 
 // Text returns a key's value if it is a string, and "" otherwise.
 func (o Object) Text(name string) string {
-	text, _ := jsontext.AppendUnquote(nil, o.Get(name))
+	raw := o.Get(name)
+	if len(raw) < 2 || raw[0] != '"' {
+		return ""
+	}
+	if plain := raw[1 : len(raw)-1]; bytes.IndexByte(plain, '\\') < 0 && utf8.Valid(plain) {
+		return string(plain)
+	}
+	text, _ := jsontext.AppendUnquote(nil, raw)
 	return string(text)
 }
 
@@ -143,7 +159,11 @@ func (o Object) With(name string, value json.RawMessage) Object {
 
 // Without returns the object less some keys.
 func (o Object) Without(names ...string) Object {
-	return slices.DeleteFunc(slices.Clone(o), func(m Member) bool { return slices.Contains(names, m.Name) })
+	unwanted := func(m Member) bool { return slices.Contains(names, m.Name) }
+	if !slices.ContainsFunc(o, unwanted) {
+		return slices.Clip(o)
+	}
+	return slices.DeleteFunc(slices.Clone(o), unwanted)
 }
 
 // JSON encodes the object.
