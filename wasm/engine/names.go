@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+
+	"github.com/toolsift/toolsift/wasm/engine/internal/section"
 )
 
 // nameTable finds tools by their names, ignoring ASCII case and punctuation,
@@ -12,15 +14,20 @@ import (
 type nameTable struct {
 	// buckets holds one more than the place of each chain's first link.
 	buckets []uint32
-	links   []link
+	// links has linkSize numbers for each link, and leads only to earlier ones.
+	links []uint32
 	// servers maps a server's name, less words such as "mcp", to the places of its shelves.
 	servers map[nameKey][]int
 }
 
-type link struct {
-	key       nameKey
-	doc, next uint32
-}
+// The parts of a link.
+const (
+	linkKeyLow = iota
+	linkKeyHigh
+	linkDoc
+	linkNext
+	linkSize
+)
 
 // nameKey is a polynomial hash, so a server's and a tool's can be joined without reading either again.
 type nameKey uint64
@@ -49,7 +56,7 @@ func keyOf(text string) (key, shift nameKey) {
 }
 
 func newNameTable(c *catalog) *nameTable {
-	t := &nameTable{buckets: make([]uint32, 2<<bits.Len(uint(c.docs()))), links: make([]link, 0, 5*c.docs()/2), servers: map[nameKey][]int{}}
+	t := &nameTable{buckets: make([]uint32, 2<<bits.Len(uint(c.docs()))), links: make([]uint32, 0, 5*c.docs()/2*linkSize), servers: brands(c)}
 	// Going backwards leaves each chain in the order of the docs.
 	for at, s := range slices.Backward(c.shelves) {
 		server := emptyKey.with(s.name)
@@ -64,16 +71,42 @@ func newNameTable(c *catalog) *nameTable {
 				t.add(emptyKey.with(card.id), doc)
 			}
 		}
-		brand := brandKey(s.name)
-		t.servers[brand] = append(t.servers[brand], at)
 	}
 	return t
+}
+
+func (t *nameTable) encode(w *section.Writer) {
+	w.Numbers(t.buckets)
+	w.Numbers(t.links)
+}
+
+// decodeNameTable returns nil for a table that could lead out of bounds or in circles.
+func decodeNameTable(r *section.Reader, c *catalog) *nameTable {
+	t := &nameTable{buckets: r.Numbers(), links: r.Numbers(), servers: brands(c)}
+	if len(t.buckets) == 0 || int(slices.Max(t.buckets)) > len(t.links)/linkSize {
+		return nil
+	}
+	for at, docs := 0, c.docs(); at < len(t.links)/linkSize; at++ {
+		if link := t.links[at*linkSize:]; int(link[linkDoc]) >= docs || int(link[linkNext]) > at {
+			return nil
+		}
+	}
+	return t
+}
+
+func brands(c *catalog) map[nameKey][]int {
+	places := make(map[nameKey][]int, len(c.shelves))
+	for at, s := range c.shelves {
+		brand := brandKey(s.name)
+		places[brand] = append(places[brand], at)
+	}
+	return places
 }
 
 // brandKey is the key of what people call a server: "github" for github-mcp-server.
 func brandKey(server string) nameKey {
 	key := emptyKey
-	for part := range strings.FieldsFuncSeq(strings.ToLower(server), func(r rune) bool { return strings.ContainsRune("-_ ./", r) }) {
+	for part := range strings.FieldsFuncSeq(strings.ToLower(server), func(r rune) bool { return r == '-' || r == '_' || r == ' ' || r == '.' || r == '/' }) {
 		if part != "mcp" && part != "server" {
 			key = key.with(part)
 		}
@@ -87,86 +120,20 @@ func (t *nameTable) bucket(key nameKey) *uint32 {
 
 func (t *nameTable) add(key nameKey, doc uint32) {
 	bucket := t.bucket(key)
-	t.links = append(t.links, link{key: key, doc: doc, next: *bucket})
-	*bucket = uint32(len(t.links))
+	t.links = append(t.links, uint32(key), uint32(key>>32), doc, *bucket)
+	*bucket = uint32(len(t.links) / linkSize)
 }
 
 // alike gives the docs whose name, server and name, or ID is like the text.
 func (t *nameTable) alike(text string) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		key := emptyKey.with(text)
-		for at := *t.bucket(key); at != 0; at = t.links[at-1].next {
-			if l := &t.links[at-1]; l.key == key && !yield(int(l.doc)) {
+		for at := *t.bucket(key); at != 0; {
+			link := t.links[(at-1)*linkSize:]
+			if link[linkKeyLow] == uint32(key) && link[linkKeyHigh] == uint32(key>>32) && !yield(int(link[linkDoc])) {
 				return
 			}
+			at = link[linkNext]
 		}
 	}
-}
-
-// spelling ranks the ways in which a text can name a tool, best last.
-type spelling int
-
-const (
-	loosely spelling = iota
-	byBareName
-	byBothNames
-	byID
-)
-
-func spellingOf(text string, s *shelf, card *card) spelling {
-	if text == card.id {
-		return byID
-	}
-	if rest, ok := strings.CutPrefix(text, s.name); ok {
-		if between, ok := strings.CutSuffix(rest, card.name); ok && (between == "__" || between == "::" || between == "/") {
-			return byBothNames
-		}
-	}
-	if text == card.name {
-		return byBareName
-	}
-	return loosely
-}
-
-// spelt returns the docs that a text names exactly, in the best way that any is named.
-func (c *catalog) spelt(text string) (docs []int) {
-	best := byBareName
-	for doc := range c.names().alike(text) {
-		s, card := c.card(doc)
-		if how := spellingOf(text, s, card); how > best {
-			best, docs = how, append(docs[:0], doc)
-		} else if how == best {
-			docs = append(docs, doc)
-		}
-	}
-	if shorter := withoutHostPrefix(text); docs == nil && shorter != text {
-		return c.spelt(shorter)
-	}
-	return docs
-}
-
-// withoutHostPrefix drops what hosts put before a tool's name.
-func withoutHostPrefix(name string) string {
-	for _, prefix := range []string{"mcp__toolsift__", "mcp__", "@"} {
-		if rest, ok := strings.CutPrefix(name, prefix); ok && !strings.HasPrefix(rest, prefix) {
-			return rest
-		}
-	}
-	return name
-}
-
-// listedName is a tool's ID, or its own name if its server is unprefixed and
-// that name would mean nothing else.
-func (c *catalog) listedName(s *shelf, own *card) string {
-	if !s.unprefixed || isBridgeName(own.name) {
-		return own.id
-	}
-	for doc := range c.names().alike(own.name) {
-		if other, card := c.card(doc); card != own {
-			if how := spellingOf(own.name, other, card); how > byBareName || how == byBareName && other.unprefixed {
-				return own.id
-			}
-		}
-	}
-	return own.name
 }

@@ -45,6 +45,7 @@ func (e *Engine) Pack() []byte {
 	w.Bytes(definitions.Close(']').Close('}').Bytes)
 	w.Int(indexVersion)
 	w.Bytes(cards.Data)
+	e.catalog.names().encode(&w)
 	e.index().Encode(&w)
 	w.Bytes(e.packMeaning())
 	binary.LittleEndian.PutUint64(w.Data[len(packMagic):], xxhash.Sum64(w.Data[len(packMagic)+checksumSize:]))
@@ -102,10 +103,11 @@ func (e *Engine) withIndex(r *section.Reader, definitions []byte) (*Engine, erro
 		shelves = append(shelves, s)
 	}
 	e = e.withCatalog(newCatalog(shelves))
-	words, vectors := index.Decode(r, e.catalog.starts), r.Bytes()
-	if words == nil || r.Short {
+	names, words, vectors := decodeNameTable(r, e.catalog), index.Decode(r, e.catalog.starts), r.Bytes()
+	if names == nil || words == nil || r.Short {
 		return nil, damaged("its index cannot be read")
 	}
+	e.catalog.names = func() *nameTable { return names }
 	e.lexical.get(func(*lexical) *lexical {
 		return &lexical{Index: words, catalog: e.catalog, keywords: e.settings.Keywords}
 	})
