@@ -33,9 +33,8 @@ const (
 
 // embedder makes tools' vectors. It looks up each distinct word once.
 type embedder struct {
-	table      *vectors.Table
-	keywords   keywordList
-	vocabulary words.Vocabulary
+	table *vectors.Table
+	text  *reading
 	// Word w of the vocabulary has rows[starts[w]:starts[w+1]], and counts[w] is zero between uses.
 	rows   []vectors.Row
 	starts []int32
@@ -45,14 +44,13 @@ type embedder struct {
 	part, sum vectors.Sum
 }
 
-func newEmbedder(table *vectors.Table, keywords map[string][]string) *embedder {
-	return &embedder{table: table, keywords: newKeywordList(keywords), starts: []int32{0}}
+func newEmbedder(table *vectors.Table, text *reading) *embedder {
+	return &embedder{table: table, text: text, starts: []int32{0}}
 }
 
 func (b *embedder) tool(s *shelf, i int) vectors.Vector {
-	readTool(s, &s.tools()[i], b.read)
-	b.read(index.Keyword, b.keywords.of(s.name, s.cards[i].name))
-	for _, word := range b.vocabulary.Words[len(b.counts):] {
+	b.text.tool(s, i, b.read)
+	for _, word := range b.text.vocabulary.Words[len(b.counts):] {
 		b.rows = appendRows(b.rows, b.table, word)
 		b.starts, b.counts = append(b.starts, int32(len(b.rows))), append(b.counts, 0)
 	}
@@ -66,7 +64,7 @@ func (b *embedder) tool(s *shelf, i int) vectors.Vector {
 	return b.sum.Take()
 }
 
-func (b *embedder) read(field index.Field, text string) {
+func (b *embedder) read(field index.Field, numbers []uint32) {
 	var part int
 	switch field {
 	case index.Name, index.Title:
@@ -83,7 +81,7 @@ func (b *embedder) read(field index.Field, text string) {
 		return
 	}
 	if len(b.parts[part]) < partWords {
-		b.parts[part] = b.vocabulary.Append(b.parts[part], text)
+		b.parts[part] = append(b.parts[part], numbers...)
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/binary"
 	"sync"
 
 	"github.com/toolsift/toolsift/wasm/engine/internal/section"
@@ -19,7 +20,7 @@ type meaning struct {
 // embedding is a vector for each doc, with what they were made from.
 type embedding struct {
 	vectors.Set
-	checksum uint32
+	checksum uint64
 	words    *lexical
 	// scratch pools *[]byte, each with an element for every doc.
 	scratch sync.Pool
@@ -56,7 +57,7 @@ func (e *Engine) embedding() *embedding {
 		if previous.words == words {
 			return previous
 		}
-		set, embedder := vectors.NewSet(e.catalog.docs()), newEmbedder(e.meaning.table, e.settings.Keywords)
+		set, embedder := vectors.NewSet(e.catalog.docs()), newEmbedder(e.meaning.table, words.takeReading())
 		for i, s := range e.catalog.shelves {
 			first, _ := e.catalog.span(i)
 			if at := previous.words.place(s, e.settings.Keywords); at >= 0 {
@@ -86,7 +87,7 @@ func (e *Engine) packMeaning() []byte {
 	}
 	var w section.Writer
 	w.Int(embeddingVersion)
-	w.Numbers([]uint32{e.meaning.table.Checksum()})
+	w.Bytes(binary.LittleEndian.AppendUint64(nil, e.meaning.table.Checksum()))
 	w.Bytes(e.embedding().Bytes())
 	return w.Data
 }
@@ -95,8 +96,10 @@ func (e *Engine) packMeaning() []byte {
 // vectors wait for the one that made them. Vectors that cannot be used are made again.
 func (e *Engine) unpackMeaning(data []byte) {
 	r := section.Reader{Data: data}
-	version, checksum := r.Int(), r.Numbers()
-	if set, ok := vectors.OpenSet(r.Bytes(), e.catalog.docs()); ok && version == embeddingVersion && len(checksum) == 1 {
-		e.meaning.tools.get(func(*embedding) *embedding { return &embedding{Set: set, checksum: checksum[0], words: e.index()} })
+	version, checksum := r.Int(), r.Bytes()
+	if set, ok := vectors.OpenSet(r.Bytes(), e.catalog.docs()); ok && version == embeddingVersion && len(checksum) == 8 {
+		e.meaning.tools.get(func(*embedding) *embedding {
+			return &embedding{Set: set, checksum: binary.LittleEndian.Uint64(checksum), words: e.index()}
+		})
 	}
 }

@@ -10,11 +10,11 @@ import (
 // With a table, a doc scores its cosine with the query plus a share of its score by words.
 const (
 	// wordShare is the cosine, in hundredths, that a perfect match of the rarest word is worth.
-	wordShare = 38
+	wordShare = 32
 	// minCosine is where likeness ends and chance begins.
 	minCosine = vectors.One * 15 / 100
 	// shortlistBase and shortlistPerHit set how many docs have their cosine worked out in full.
-	shortlistBase   = 128
+	shortlistBase   = 68
 	shortlistPerHit = 6
 )
 
@@ -40,7 +40,7 @@ func (s *search) fuse(count int) []candidate {
 	}
 	defer tools.scratch.Put(scratch)
 
-	bonus := vectors.Bonus{Scores: s.scores, Weight: wordShare * vectors.One << 16 / 100 / int64(s.maxIDF())}
+	bonus := vectors.Bonus{Scores: s.scores, Weight: wordShare * vectors.One << 16 / 100 / int64(s.rarest())}
 	docs := s.intent.Shortlist(tools.Set, s.start, s.end, shortlistBase+shortlistPerHit*count, bonus, *scratch)
 	scores := make([]int32, len(docs))
 	for i, doc := range docs {
@@ -55,11 +55,13 @@ func (s *search) fuse(count int) []candidate {
 	return ranked
 }
 
-// maxIDF is about ln(2N+2), the IDF of a word that no doc has.
-func (s *search) maxIDF() int32 {
-	n := uint64(2*s.catalog.docs() + 2)
+// rarest is about the IDF of a word that one doc has, ln((2N+2)/3). As the measure
+// of scores by words, it lets the same weights serve for one tool and for thousands.
+func (s *search) rarest() int32 {
+	const ln2, ln3 = 710, 1125 // in index.Units
+	n := uint64(2*max(s.catalog.docs(), 1) + 2)
 	whole := bits.Len64(n) - 1
-	return int32((uint64(whole-1)*index.Unit + n*index.Unit>>whole) * 7 / 10)
+	return int32((uint64(whole-1)*index.Unit+n*index.Unit>>whole)*ln2/index.Unit - ln3)
 }
 
 // isWord reports whether a word is known to be spelt right.

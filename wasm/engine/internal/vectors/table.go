@@ -7,20 +7,21 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 )
 
-// The file, which wasm/meaning/table.py writes. Numbers are little-endian uint32.
+// The file, which wasm/meaning/table.py writes. Numbers are little-endian, and of 32 bits but for the checksum.
 //
-//	magic, version, CRC-32 of all that follows it, the number of words
-//	a row a word: a scale byte, then Dims values of four bits; value v stands for (2v-15) * scale
+//	magic, version, the XXH64 of all that follows it, the number of words, the number of topics
+//	a row for each word, then for each topic: a scale byte, and Dims values v of four bits, for (2v-15) * scale
 //	the words, in the rows' order, each ending in a newline
 const (
 	magic      = "TSVT"
-	version    = 1
-	summedFrom = 12
-	headerSize = 16
+	version    = 2
+	summedFrom = 16
+	headerSize = 24
 	rowSize    = 1 + Dims/2
 	maxSize    = 16 << 20
 )
@@ -29,9 +30,12 @@ const remedy = "use the toolsift.vectors that came with this version of toolsift
 
 // Table holds a vector for each word that it knows. It is immutable.
 type Table struct {
-	checksum uint32
+	lexicon
+	checksum uint64
 	rows     []byte
-	index    map[string]Row
+	// topics holds the last rows, and noBonus a zero for each.
+	topics  Set
+	noBonus Bonus
 }
 
 // Row is a word's place in a Table.
@@ -56,55 +60,51 @@ func parse(data []byte) (*Table, error) {
 	if got := binary.LittleEndian.Uint32(data[4:]); got != version {
 		return nil, fmt.Errorf("format %d, but this engine reads format %d", got, version)
 	}
-	checksum := binary.LittleEndian.Uint32(data[8:])
-	if crc32.ChecksumIEEE(data[summedFrom:]) != checksum {
+	checksum := binary.LittleEndian.Uint64(data[8:])
+	if xxhash.Sum64(data[summedFrom:]) != checksum {
 		return nil, errors.New("the checksum does not match: the file is damaged or cut short")
 	}
-	count, body := uint64(binary.LittleEndian.Uint32(data[summedFrom:])), data[headerSize:]
-	if count*rowSize > uint64(len(body)) {
-		return nil, fmt.Errorf("too short for its %d rows", count)
+	words, topics := int64(binary.LittleEndian.Uint32(data[16:])), int64(binary.LittleEndian.Uint32(data[20:]))
+	rowsEnd := headerSize + (words+topics)*rowSize
+	if topics == 0 || rowsEnd > int64(len(data)) {
+		return nil, fmt.Errorf("%d words and %d topics do not make a table of %d bytes", words, topics, len(data))
 	}
-	rows, words := body[:count*rowSize], string(body[count*rowSize:])
-	index := make(map[string]Row, count)
-	for row := range Row(count) {
-		word, rest, _ := strings.Cut(words, "\n")
-		if word == "" {
-			return nil, fmt.Errorf("row %d has no word", row)
-		}
-		index[word], words = row, rest
+	known, err := newLexicon(string(data[rowsEnd:]), int(words))
+	if err != nil {
+		return nil, err
 	}
-	if words != "" || uint64(len(index)) != count {
-		return nil, fmt.Errorf("its words do not pair off with its %d rows", count)
+	t := &Table{
+		lexicon: known, checksum: checksum, rows: data[headerSize:rowsEnd],
+		topics: NewSet(int(topics)), noBonus: Bonus{Scores: make([]int32, topics)},
 	}
-	return &Table{checksum: checksum, rows: rows, index: index}, nil
+	var sum Sum
+	for topic := range int(topics) {
+		sum.Add(t, Row(t.size()+topic), Once)
+		t.topics.Put(topic, new(sum.Take()))
+	}
+	return t, nil
 }
 
 // Checksum tells tables apart: vectors made with one mean nothing beside another's.
-func (t *Table) Checksum() uint32 { return t.checksum }
-
-// Row finds a lower-case, unstemmed word, or a pair of Chinese characters.
-func (t *Table) Row(word string) (Row, bool) {
-	row, ok := t.index[word]
-	return row, ok
-}
+func (t *Table) Checksum() uint64 { return t.checksum }
 
 // Rows appends the rows that stand for a word: its own, that of the word less an
 // ending, or those of two words run together. It appends none if it finds none.
 func (t *Table) Rows(rows []Row, word string) []Row {
 	const minPart = 3
-	if row, ok := t.index[word]; ok {
+	if row, ok := t.Row(word); ok {
 		return append(rows, row)
 	}
 	for _, ending := range [...]string{"s", "es", "d", "ed", "ing"} {
 		if base, cut := strings.CutSuffix(word, ending); cut && len(base) >= minPart {
-			if row, ok := t.index[base]; ok {
+			if row, ok := t.Row(base); ok {
 				return append(rows, row)
 			}
 		}
 	}
 	for cut := len(word) - minPart; cut >= minPart; cut-- {
-		if first, ok := t.index[word[:cut]]; ok {
-			if second, ok := t.index[word[cut:]]; ok {
+		if first, ok := t.Row(word[:cut]); ok {
+			if second, ok := t.Row(word[cut:]); ok {
 				return append(rows, first, second)
 			}
 		}
@@ -112,5 +112,22 @@ func (t *Table) Rows(rows []Row, word string) []Row {
 	return rows
 }
 
-// Weight is how much a word says, from 1 to 255.
+// UsualWeight is the median of the words' weights.
+const UsualWeight = 128
+
+// Weight is how much a word says, from about 10 for "the" to 255.
 func (t *Table) Weight(row Row) int { return int(t.rows[int(row)*rowSize]) }
+
+// Topic returns the nearest of the things that tools at large do, and its cosine with p.
+func (t *Table) Topic(p *Probe) (topic *Probe, cosine int32) {
+	const shortlist = 32
+	count, nearest := len(t.noBonus.Scores), int32(0)
+	for _, at := range p.Shortlist(t.topics, 0, count, shortlist, t.noBonus, make([]byte, count)) {
+		if c := p.Cosine(t.topics, int(at)); c > cosine {
+			nearest, cosine = at, c
+		}
+	}
+	var sum Sum
+	sum.Add(t, Row(t.size())+Row(nearest), Once)
+	return sum.Probe(), cosine
+}
