@@ -36,7 +36,8 @@ type Options struct {
 	Store string
 }
 
-// Admin is safe for concurrent use.
+// Admin is safe for concurrent use. The methods about servers, tools and this
+// process need a relay's Admin, not one from Open.
 type Admin struct {
 	store *store.Store
 	// dataDir is set by Open alone, and so says that the store is this Admin's to close.

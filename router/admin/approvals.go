@@ -24,6 +24,9 @@ func (a *Admin) Approvals(ctx context.Context) ([]Approval, error) {
 	return pending, err
 }
 
+// CountWaiting returns how many calls wait for an answer.
+func (a *Admin) CountWaiting(ctx context.Context) (int, error) { return a.store.CountPending(ctx) }
+
 // Approval returns an approval in any state, or ErrNotFound.
 func (a *Admin) Approval(ctx context.Context, id string) (Approval, error) {
 	approval, err := a.store.Approval(ctx, id)

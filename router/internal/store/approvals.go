@@ -125,9 +125,16 @@ func (s *Store) OpenApproval(ctx context.Context, asker, requestHash string) (*A
 		requestHash, asker, time.Now().UnixNano())
 }
 
+const wherePending = "WHERE state = 'pending' AND expires > ?"
+
 // PendingApprovals returns the approvals that wait for an answer, oldest first.
 func (s *Store) PendingApprovals(ctx context.Context) ([]Approval, error) {
-	return all(s.read(ctx), scanApproval, selectApprovals+"WHERE state = 'pending' AND expires > ? ORDER BY created", time.Now().UnixNano())
+	return all(s.read(ctx), scanApproval, selectApprovals+wherePending+" ORDER BY created", time.Now().UnixNano())
+}
+
+// CountPending returns how many approvals wait for an answer.
+func (s *Store) CountPending(ctx context.Context) (int, error) {
+	return one(s.read(ctx), column[int], "SELECT count(*) FROM approvals "+wherePending, time.Now().UnixNano())
 }
 
 // AnswerApproval gives the first answer; a later one gets ErrAnswered. A yes

@@ -46,7 +46,7 @@ func testApprovalOnce(t *testing.T, o Options) {
 	wake := other.Watch(ctx, Approvals)
 	a := ask(t, s)
 	woken(t, wake)
-	if pending := must(other.PendingApprovals(ctx)); len(pending) != 1 || pending[0].ID != a.ID {
+	if pending := must(other.PendingApprovals(ctx)); len(pending) != 1 || pending[0].ID != a.ID || must(other.CountPending(ctx)) != 1 {
 		t.Fatalf("pending: %+v", pending)
 	}
 	wantError(t, "use before the answer", failure(s.UseApproval(ctx, a.ID)), ErrNotFound)

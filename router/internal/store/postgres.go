@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 )
@@ -19,6 +21,11 @@ const (
 	// The advisory locks with two keys. Those with one key are the instances'.
 	migrationLock = "1953720180, 1"
 	writeLock     = "1953720180, 2"
+
+	// sessionSettings take the locks from a replica that freezes or loses power.
+	// They are not sent when connecting, where a pooler would refuse them.
+	sessionSettings = `SET idle_in_transaction_session_timeout = '5s';
+		SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3`
 
 	// catchUpInterval bounds the wait for a notification that was lost.
 	catchUpInterval = 5 * time.Second
@@ -49,18 +56,8 @@ func openPostgres(address string) (backend, *sql.DB, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
 	}
-	// A replica that freezes or loses power must give up its locks in seconds.
-	for name, value := range map[string]string{
-		"application_name":                    "toolsift",
-		"idle_in_transaction_session_timeout": "5s",
-		"tcp_keepalives_idle":                 "10",
-		"tcp_keepalives_interval":             "5",
-		"tcp_keepalives_count":                "3",
-	} {
-		if _, set := config.RuntimeParams[name]; !set {
-			config.RuntimeParams[name] = value
-		}
-	}
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "toolsift")
+	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error { return conn.Exec(ctx, sessionSettings).Close() }
 	db := stdlib.OpenDB(*config)
 	return &postgres{config: config, db: db}, db, nil
 }

@@ -32,7 +32,22 @@ func TestHostPostgres(t *testing.T) {
 	runSuite(t, func() Options { return Options{Address: postgres("database")} })
 }
 
+func TestHostAFrozenReplicaDoesNotStopTheOthers(t *testing.T) {
+	t.Parallel()
+	o, ctx := Options{Address: startPostgres(t)("database")}, t.Context()
+	frozen, other := open(t, o), open(t, o)
+	err := frozen.write(ctx, func(*tx) error {
+		eventually(t, "the other can write", func() bool { return other.Put(ctx, &Record{}) == nil })
+		return nil
+	})
+	if err == nil {
+		t.Error("two wrote at once")
+	}
+	check(t, frozen.Put(ctx, &Record{}))
+}
+
 func TestHostPostgresRestart(t *testing.T) {
+	t.Parallel()
 	postgres, ctx := startPostgres(t), t.Context()
 	o := Options{Address: postgres("database")}
 	s, other := open(t, o), open(t, o)
