@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -103,19 +104,25 @@ func confirmAsOperator(cmd *cobra.Command, a *admin.Admin, question string) (by 
 		return "", errors.New("this needs a person: run it at a terminal, or set TOOLSIFT_ADMIN_TOKEN to the admin token")
 	}
 	fmt.Fprint(cmd.ErrOrStderr(), question, " [y/N] ")
-	reply := make(chan string, 1)
+	if reply := readReply(cmd.Context()); reply != "y" && reply != "yes" {
+		return "", errors.New("not confirmed; nothing was changed")
+	}
+	return "terminal", nil
+}
+
+// readReply returns a typed line in lower case, or "" after an interrupt.
+func readReply(ctx context.Context) string {
+	typed := make(chan string, 1)
 	// A read of the terminal cannot be cancelled; after an interrupt it ends with the process.
 	go func() {
 		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		reply <- strings.ToLower(strings.TrimSpace(line))
+		typed <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {
-	case line := <-reply:
-		if line == "y" || line == "yes" {
-			return "terminal", nil
-		}
-	case <-cmd.Context().Done():
-		fmt.Fprintln(cmd.ErrOrStderr())
+	case line := <-typed:
+		return line
+	case <-ctx.Done():
+		fmt.Fprintln(os.Stderr)
+		return ""
 	}
-	return "", errors.New("not confirmed; nothing was changed")
 }

@@ -5,7 +5,11 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN make build
+# The archive carries the licences and notices that must go with the binary.
+RUN make build \
+    && make -C cmd dist PLATFORMS=linux/$(go env GOARCH) \
+    && mkdir /out \
+    && tar xzf dist/*.tar.gz --strip-components=1 -C /out
 
 # Node is here for the many servers that start with npx.
 FROM node:22-bookworm-slim
@@ -15,7 +19,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && install -d -o node -g node -m 700 /data \
     && install -d /config/toolsift
-COPY --from=build /src/bin/toolsift /usr/local/bin/toolsift
+COPY --from=build /out /opt/toolsift
+ENV PATH=/opt/toolsift:$PATH
 USER node
 WORKDIR /home/node
 # With these, "docker exec ... toolsift approvals" needs no flags.

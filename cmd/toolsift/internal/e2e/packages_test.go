@@ -55,6 +55,7 @@ func TestHostTheArchiveDoesTheMainJob(t *testing.T) {
 	name := strings.TrimSuffix(filepath.Base(archive), ".tar.gz")
 	dir := filepath.Join(unpacked, name)
 	wantIn(t, readFile(filepath.Join(dir, "THIRD-PARTY-LICENSES")), "modernc.org/sqlite", "Apache License")
+	wantIn(t, readFile(filepath.Join(dir, "NOTICE")), "toolsift.vectors")
 
 	p := mainJob(t, filepath.Join(dir, "toolsift"))
 	wantIn(t, p.output("--version"), strings.Split(name, "-")[1])

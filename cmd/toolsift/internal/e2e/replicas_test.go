@@ -130,14 +130,7 @@ func TestHostReplicasShareApprovalsTokensAndPins(t *testing.T) {
 
 func waitForHangUp(c *client) {
 	c.t.Helper()
-	waitFor(c.t, "the relay to close the socket", func() bool {
-		select {
-		case <-c.gone:
-			return true
-		default:
-			return false
-		}
-	})
+	waitFor(c.t, "the relay to close the socket", func() bool { return isClosed(c.gone) })
 }
 
 func TestHostPostgresGoesAndComesBack(t *testing.T) {
