@@ -19,6 +19,7 @@ const [own, relayed] = Array.from(installed("README.md").matchAll(/```js\n(.*?)`
 test("the tarball installs alone, with its licence", () => {
   assert.deepEqual(readdirSync(join(folder, "node_modules")), [".package-lock.json", "toolsift"]);
   assert.match(installed("LICENSE"), /Apache License/);
+  assert.equal(installed("NOTICE"), readFileSync(join(repository, "NOTICE"), "utf8"));
 });
 
 test("the README's first example prints what its comments say", () => {

@@ -25,7 +25,9 @@ export class Approvals {
 
   ask(approval: Approval): Promise<Scope | undefined> {
     const answer = this.#queue.then(() => (approval.signal.aborted ? undefined : this.#show(approval)));
-    this.#queue = answer.catch(() => {});
+    // A question that has lapsed must not hold up the next, even if nobody ever dismisses it.
+    const lapsed = new Promise((resolve) => approval.signal.addEventListener("abort", resolve));
+    this.#queue = Promise.race([answer, lapsed]).catch(() => {});
     return answer;
   }
 

@@ -39,7 +39,7 @@ export function pickTool(sift: ToolSearch, action: Action): Promise<{ id: string
     try {
       const result = query ? sift.search(query, { limit: hitsShown, detail: true }) : undefined;
       pick.title = result && !result.confident ? `${title}: nothing fits well` : title;
-      pick.items = (result?.hits ?? sift.entries({ detail: true }).slice(0, toolsShown)).map(toItem);
+      pick.items = (result?.hits ?? firstTools(sift)).map(toItem);
     } catch (error) {
       pick.title = messageOf(error);
       pick.items = [];
@@ -64,4 +64,10 @@ export function pickTool(sift: ToolSearch, action: Action): Promise<{ id: string
     rank();
     pick.show();
   });
+}
+
+// Summaries of a whole large catalog would take long enough to notice.
+function firstTools(sift: ToolSearch): ToolInfo[] {
+  const shown = sift.entries().slice(0, toolsShown);
+  return shown.map(({ id }) => sift.resolve(id));
 }

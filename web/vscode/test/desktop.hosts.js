@@ -1,0 +1,149 @@
+// One walk through the extension in a Node host. Each test starts where the last one ended.
+
+import assert from "node:assert/strict";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { binary, goBuild, officialServers, scratch, startRelay, waitFor } from "../../testing/index.js";
+import { Editor } from "./editor.js";
+
+const workspace = join(scratch(), "project");
+const mcpServers = { ...officialServers(workspace), broken: { command: "no-such-program" } };
+const command = await goBuild("./router/internal/testserver");
+mkdirSync(join(workspace, ".vscode"));
+writeFileSync(
+  join(workspace, ".vscode/mcp.json"),
+  JSON.stringify({
+    inputs: [{ type: "promptString", id: "api-key", password: true }],
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: VS Code's own placeholder.
+    servers: { notes: { command, env: { KEY: "${input:api-key}" } }, memory: mcpServers.memory },
+  }),
+);
+
+const relay = await startRelay({ config: { mcpServers } });
+const editor = new Editor();
+before(() => editor.start({ workspace, trusted: false, settings: { "toolsift.path": binary } }));
+after(() => Promise.all([editor.stop(), relay.stop()]));
+
+const dialog = ".monaco-dialog-box";
+const call = (name, args, meanwhile) => editor.invoke("tool_call", { name, arguments: args }, meanwhile);
+
+test("the empty state says what to do, and offers no start in an untrusted workspace", async () => {
+  await editor.page.locator(".statusbar").getByText("toolsift: not connected").click();
+  await editor.sees(".welcome-view", "trust the workspace");
+  assert.equal(await editor.page.getByRole("button", { name: "Import Servers and Start" }).count(), 0);
+  assert.match((await editor.invoke("tool_search", { query: "files" })).error, /Connect to a Relay/);
+});
+
+test("a wrong token is explained, and the right one fills the tree and the status bar", async () => {
+  await editor.connect(relay.url, "wrong");
+  await editor.sees(".notification-list-item", "does not accept this token");
+  await editor.command("Notifications: Clear All Notifications");
+  await editor.connect(relay.url, relay.token);
+  await editor.sees(".statusbar", /\d+ tools · [\d.]+K tokens saved/);
+  await editor.sees(".monaco-list-row", /broken\s*down: .*no-such-program/);
+  await editor.page.getByRole("treeitem").filter({ hasText: "memory" }).click();
+  await editor.sees(".monaco-list-row", "create_entities");
+  const settings = () => readFileSync(join(editor.home, "data/code-server/Machine/settings.json"), "utf8");
+  await waitFor("the address in the settings", () => settings().includes(relay.wsUrl));
+  assert.ok(!settings().includes(relay.token));
+});
+
+test("the quick pick ranks as the user types, and opens a definition", async () => {
+  const first = '.quick-input-list .monaco-list-row[data-index="0"]';
+  await editor.command("toolsift: Search Tools");
+  await editor.type("Search tools", "rename a file");
+  await editor.sees(first, "move_file");
+  await editor.type("Search tools", "add two numbers");
+  await editor.sees(first, "get-sum");
+  await editor.page.keyboard.press("Enter");
+  await editor.sees(".view-lines", /"name":\s"everything__get-sum"/);
+});
+
+test("an agent lists, searches, describes and calls, with no question about a read", async () => {
+  assert.match((await editor.invoke("tool_search", {})).text, /filesystem.*read_text_file/s);
+  assert.match(
+    (await editor.invoke("tool_search", { query: "read a text file" })).text,
+    /filesystem__read_text_file\(/,
+  );
+  assert.match((await editor.invoke("tool_describe", { name: "filesystem__read_text_file" })).text, /"inputSchema"/);
+  const path = join(workspace, "hello.txt");
+  assert.deepEqual(await call("filesystem__read_text_file", { path }), { text: "Hello from a real file.\n" });
+  assert.match((await call("everything__get-tiny-image", {})).text, /image\/png/);
+  await relay.record({ kind: "call", server: "filesystem", tool: "read_text_file", status: "ok" });
+  await editor.sees(".monaco-list-row", "filesystem › read_text_file");
+});
+
+test("a write is asked about once, under its real name", async () => {
+  const path = join(workspace, "note.txt");
+  const write = (answer) =>
+    call("filesystem__write_file", { path, content: "Ship on Friday" }, async () => {
+      await editor.sees(dialog, /Run filesystem › write_file\?.*Ship on Friday/s);
+      await answer();
+    });
+  assert.match((await write(() => editor.page.keyboard.press("Enter"))).error, /rejected/);
+  assert.equal(existsSync(path), false);
+  assert.match((await write(() => editor.press(dialog, "Allow once"))).text, /note\.txt/);
+  assert.equal(readFileSync(path, "utf8"), "Ship on Friday");
+  await relay.record({ kind: "call", server: "filesystem", tool: "write_file", status: "ok" });
+});
+
+test("arguments too long for the dialog are opened before they can be allowed", async () => {
+  const args = { path: join(workspace, "long.txt"), content: "word ".repeat(500) };
+  const { text } = await call("filesystem__write_file", args, async () => {
+    await editor.sees(dialog, "too long to show");
+    assert.equal(await editor.page.locator(dialog).getByRole("button", { name: /allow/i }).count(), 0);
+    await editor.press(dialog, "Review the arguments");
+    await editor.sees(".view-lines", "long.txt");
+    await editor.press(".notification-list-item", "Allow once");
+  });
+  assert.match(text, /long\.txt/);
+});
+
+test("a person runs a tool", async () => {
+  await editor.command("toolsift: Run a Tool");
+  await editor.type("Run a tool", "get-sum");
+  await editor.sees(".quick-input-list .monaco-list-row.focused", "get-sum");
+  await editor.page.keyboard.press("Enter");
+  await editor.answer("Arguments for everything › get-sum", '{"a": 2, "b": 40}');
+  await editor.sees(".view-lines", /is\s42/);
+});
+
+test("after a reload with the relay stopped it still searches, and then reconnects", async () => {
+  await relay.stop();
+  await editor.page.reload();
+  await editor.sees(".statusbar", "toolsift: offline");
+  assert.match((await editor.invoke("tool_search", { query: "add two numbers" })).text, /everything__get-sum/);
+  await relay.start();
+  assert.match((await call("everything__get-sum", { a: 1, b: 2 })).text, /is 3/);
+});
+
+test("once trusted, it imports the workspace's servers, starts a relay, and says what to switch off", async () => {
+  await editor.command("toolsift: Disconnect and Forget the Token");
+  await editor.page.locator(".welcome-view").getByText("trust the workspace").click();
+  await editor.press(".workspace-trust-editor", /^Trust$/);
+  await editor.press(".monaco-modal-editor-block", /^Close/);
+  await editor.sees(".welcome-view", "Import Servers and Start");
+  await editor.press(".notification-list-item", "Import and Start");
+  await editor.answer("input:api-key", "open sesame");
+  await editor.sees(".notification-list-item", /Switch off in .vscode\/mcp.json: (notes, memory|memory, notes)/);
+  assert.deepEqual(await call("notes__env", { name: "KEY" }), { text: "open sesame" });
+});
+
+test("a server's own question reaches the user", async () => {
+  const { text } = await call("notes__elicit", { message: "Which colour?" }, async () => {
+    await editor.sees(dialog, "Which colour?");
+    await editor.press(dialog, "Answer");
+    await editor.answer("answer", "green");
+  });
+  assert.deepEqual(JSON.parse(text), { action: "accept", content: { answer: "green" } });
+});
+
+test("in chat, progress names the real tool, and the relay's dialog is the only question", async () => {
+  const input = { name: "write_note", arguments: { text: "Ship on Friday" } };
+  const approve = async () => {
+    await editor.sees(".interactive-session", /Running\snotes\s›\swrite_note/);
+    await editor.press(dialog, "Allow once");
+  };
+  assert.deepEqual(await editor.invoke("tool_call", input, approve, "in chat"), { text: '{"text":"Ship on Friday"}' });
+});
