@@ -149,7 +149,7 @@ func TestATenMegabyteResultArrivesWhole(t *testing.T) {
 func TestServersThatMisbehaveInACall(t *testing.T) {
 	t.Parallel()
 	journal := filepath.Join(t.TempDir(), "journal")
-	s := newSite(t, object{"limits": object{"messageBytes": 100_000}, "mcpServers": object{
+	s := newSite(t, object{"limits": object{"messageBytes": 100_000}, "policy": object{"default": "allow"}, "mcpServers": object{
 		"local":  testServer("-banner", "Listening, v1.2", "-journal", journal),
 		"remote": remoteServer(t, "http", "-journal", journal),
 	}})
@@ -165,7 +165,7 @@ func TestServersThatMisbehaveInACall(t *testing.T) {
 	wantIn(t, c.bridge("local__echo", `{"next":1}`).text(), `{"next":1}`)
 	s.record(object{"tool": "crash", "status": "unknown"})
 
-	c.call("remote__forget", `{}`)
+	wantIn(t, c.call("remote__forget", `{}`).text(), "done")
 	wantIn(t, c.call("remote__echo", `{"next":2}`).text(), `{"next":2}`)
 	if runs(journal, "crash") != 1 || runs(journal, "echo") != 2 {
 		t.Errorf("a call was repeated:\n%s", readFile(journal))

@@ -41,7 +41,7 @@ func TestHostFaultRun(t *testing.T) {
 	journal := filepath.Join(t.TempDir(), "journal")
 	stalled := testServer("-journal", journal)
 	stalled["callTimeout"] = "500ms"
-	s := newSite(t, object{"mcpServers": object{
+	s := newSite(t, object{"policy": object{"default": "allow"}, "mcpServers": object{
 		"steady":    testServer("-journal", journal, "-era", "modern"),
 		"killed":    testServer("-journal", journal),
 		"stalled":   stalled,
@@ -62,9 +62,10 @@ func TestHostFaultRun(t *testing.T) {
 	took := time.Since(began)
 
 	waitFor(t, "the calls to end", func() bool { return run.gauge("toolsift_calls_in_flight") == 0 })
+	// A few workers start with the first record. A leak for each call, client or restart would be far more.
 	waitFor(t, "the goroutines to end", func() bool {
 		http.DefaultClient.CloseIdleConnections()
-		return run.gauge("go_goroutines") <= atRest+2
+		return run.gauge("go_goroutines") <= atRest+10
 	})
 	if children := processesWith(journal); len(children) != 5 {
 		t.Errorf("there should be one process for each server:\n%s", strings.Join(children, ""))
@@ -72,6 +73,9 @@ func TestHostFaultRun(t *testing.T) {
 	run.stop(syscall.SIGTERM)
 	if left := processesWith(journal); len(left) != 1 {
 		t.Errorf("only the test's own HTTP server should be left:\n%s", strings.Join(left, ""))
+	}
+	for _, sign := range []string{"signal: killed", "forgot our session", "skipped output"} {
+		wantIn(t, run.stderr.String(), sign)
 	}
 	run.audit(took)
 }
