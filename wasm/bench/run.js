@@ -5,7 +5,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { createToolSearch } from "../../web/sdk/dist/node.js";
@@ -35,7 +35,7 @@ function table(title, ...rows) {
 
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
 const share = (number) => number.toFixed(3).replace(/^0/, "");
-const percent = (part, whole) => `${Math.round((100 * part) / whole)}%`;
+const percent = (part, whole) => `${((100 * part) / whole).toFixed(1)}%`;
 const ms = (time) => `${Number(time.toPrecision(time < 100 ? 2 : 3))} ms`;
 const mb = (bytes) => `${(bytes / 1e6).toFixed(bytes < 1e7 ? 2 : 0)} MB`;
 
@@ -46,7 +46,9 @@ function quality() {
   const rankers = {
     toolsift: (set) => evaluate(set, []),
     "toolsift, words only": (set) => evaluate(set, ["--words-only"]),
-    "all-MiniLM-L6-v2": peer((...files) => run(process.env.DENSE_PYTHON, [here("../meaning/peer.py"), ...files])),
+    "all-MiniLM-L6-v2": peer((catalog) =>
+      run("make", ["-s", "-C", here("../meaning"), "peer", `SET=${resolve(catalog, "..")}`]),
+    ),
   };
   for (const name of ["bluge", "MiniSearch", "FlexSearch"])
     rankers[name] = peer((...files) => measure(name, ...files, "0"));
@@ -60,10 +62,12 @@ function quality() {
   );
   const kinds = ["paraphrase", "typo", "keyword", "task"];
   const flagged = (r) =>
-    r.absentFlagged ? [percent(r.absentFlagged, r.absent), percent(r.foundFlagged, r.found)] : ["", ""];
+    r.absentFlagged
+      ? [percent(r.absentFlagged, r.absent), percent(r.foundFlagged, r.found), percent(r.answerableFlagged, r.queries)]
+      : ["", "", ""];
   table(
     "Hit@5 on live, and how often the answer is that nothing fits well",
-    ["", ...kinds, "absent, flagged", "found, flagged"],
+    ["", ...kinds, "absent, flagged", "found, flagged", "all answerable, flagged"],
     ...reports.map(([name, [live]]) => [
       name,
       ...kinds.map((kind) => share(live.kinds[kind].hitAtK)),

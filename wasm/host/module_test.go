@@ -1,6 +1,8 @@
 package host_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"os"
 	"os/exec"
@@ -30,9 +32,20 @@ func TestModule(t *testing.T) {
 	if files := noError(filepath.Glob(filepath.Join(cache, "*", "*"))); len(files) == 0 {
 		t.Error("no compiled code was kept")
 	}
+	t.Run("size", func(t *testing.T) { testSize(t, path) })
 	t.Run("parity", func(t *testing.T) { testParity(t, module, path) })
 	t.Run("catalogs are apart", func(t *testing.T) { testCatalogsAreApart(t, module) })
 	t.Run("bad input", func(t *testing.T) { testBadInput(t, module) })
+}
+
+func testSize(t *testing.T, path string) {
+	const budget = 1_400_000
+	var zipped bytes.Buffer
+	writer := noError(gzip.NewWriterLevel(&zipped, gzip.BestCompression))
+	noError(writer.Write(noError(os.ReadFile(path))))
+	if err := writer.Close(); err != nil || zipped.Len() > budget {
+		t.Errorf("the module is %d bytes gzipped, over the budget of %d: %v", zipped.Len(), budget, err)
+	}
 }
 
 func loaded(t *testing.T, module *host.Module, tool string) *host.Catalog {

@@ -95,9 +95,14 @@ func OneLine(value []byte) []byte {
 	if bytes.IndexByte(value, '\n') < 0 && bytes.IndexByte(value, '\r') < 0 {
 		return value
 	}
-	compact := jsontext.Value(bytes.Clone(value))
-	if compact.Compact() != nil {
-		return value
+	// jsontext's Compact would bring its whole encoder into the module.
+	compact := make([]byte, 0, len(value))
+	quoted, escaped := false, false
+	for _, b := range value {
+		if quoted || b > ' ' {
+			compact = append(compact, b)
+		}
+		quoted, escaped = quoted != (b == '"' && !escaped), b == '\\' && !escaped
 	}
 	return compact
 }

@@ -20,11 +20,13 @@ type Report struct {
 	Kinds map[string]*Scores `json:"kinds,omitempty"`
 	// Absent counts the queries that nothing answers, and Found those with a
 	// relevant tool in the first K. Flagged ones were not confident.
-	Absent        int    `json:"absent"`
-	AbsentFlagged int    `json:"absentFlagged"`
-	Found         int    `json:"found"`
-	FoundFlagged  int    `json:"foundFlagged"`
-	Misses        []Miss `json:"misses"`
+	Absent        int `json:"absent"`
+	AbsentFlagged int `json:"absentFlagged"`
+	Found         int `json:"found"`
+	FoundFlagged  int `json:"foundFlagged"`
+	// AnswerableFlagged counts the flagged ones among all Queries, found or not.
+	AnswerableFlagged int    `json:"answerableFlagged"`
+	Misses            []Miss `json:"misses"`
 	// Unknown lists the labels that name no tool. They count against the scores.
 	Unknown []string `json:"unknown,omitempty"`
 }
@@ -95,6 +97,9 @@ func score(tools *engine.Engine, cases []Case, rankings []Ranking, k int, why fu
 		}
 		one := measure(wanted, got, k)
 		r.add(c.Kind, one)
+		if flagged {
+			r.AnswerableFlagged++
+		}
 		if one.HitAtK == 0 {
 			miss.Reason = why(c, wanted)
 			r.Misses = append(r.Misses, miss)
