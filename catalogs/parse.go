@@ -163,12 +163,13 @@ func (p *parser) server() (s Server, err error) {
 
 // tools drops an exact repeat of a tool, and refuses two that differ.
 func (p *parser) tools() ([]Tool, error) {
-	if p.Kind() != '[' {
+	// Servers written in Go send null for an empty list.
+	if p.Kind() != '[' && p.Kind() != 'n' {
 		return nil, errorAt(p.Data, p.At, errors.New(`"tools" must be an array`))
 	}
 	tools, seen := p.list[:0], p.places
 	clear(seen)
-	for p.Enter('['); p.More(); {
+	for entered := p.Enter('['); entered && p.More(); {
 		start := p.At
 		tool, err := readTool(&p.Cursor)
 		first, repeated := seen[tool.Name]

@@ -47,6 +47,14 @@ func TestShapesAndEncodings(t *testing.T) {
 	}
 }
 
+func TestNoToolsIsACatalog(t *testing.T) {
+	for _, file := range []string{`[]`, `{"tools":null}`, `{"servers":[{"tools":null,"name":"a"}]}`} {
+		if catalog, err := catalogs.Parse([]byte(file)); err != nil || len(catalog.Servers) != 1 || len(catalog.Servers[0].Tools) != 0 {
+			t.Errorf("%s gives %+v, %v", file, catalog, err)
+		}
+	}
+}
+
 func TestParseErrors(t *testing.T) {
 	for file, want := range map[string]string{
 		" \n":                          "the catalog is empty",

@@ -19,7 +19,22 @@ func ParseTool(raw []byte) (Tool, error) {
 	return readTool(&walk.Cursor{Data: raw})
 }
 
+// readTool reads a definition, also one inside OpenAI's {"function": ...}.
 func readTool(c *walk.Cursor) (Tool, error) {
+	t, err := readDefinition(c)
+	if inner := (walk.Cursor{Data: t.Raw}); err == nil && t.Name == "" && inner.Member("function") {
+		t, err = readDefinition(&inner)
+	}
+	if err == nil && t.Name == "" {
+		err = errors.New(`a tool has no "name"; give it one`)
+	}
+	if err != nil {
+		return Tool{}, err
+	}
+	return t, nil
+}
+
+func readDefinition(c *walk.Cursor) (Tool, error) {
 	c.Kind()
 	start := c.At
 	if !c.Enter('{') {
@@ -27,7 +42,6 @@ func readTool(c *walk.Cursor) (Tool, error) {
 	}
 	var (
 		t              Tool
-		function       []byte
 		foreign, named bool
 		err            error
 	)
@@ -52,8 +66,6 @@ func readTool(c *walk.Cursor) (Tool, error) {
 			t.Annotations = readValue(c)
 		case "_meta":
 			t.Meta = readValue(c)
-		case "function":
-			function = readValue(c)
 		case "input_schema", "parameters":
 			foreign = readValue(c) != nil || foreign
 		default:
@@ -61,22 +73,15 @@ func readTool(c *walk.Cursor) (Tool, error) {
 		}
 	}
 	t.Raw = c.Data[start:c.At:c.At]
-	switch {
-	case err != nil:
-		return Tool{}, err
-	case t.Name == "" && function != nil && c.Deepest <= maxDepth:
-		return readTool(&walk.Cursor{Data: function})
-	case t.Name == "":
-		return Tool{}, errors.New(`a tool has no "name"; give it one`)
-	case foreign && t.InputSchema == nil:
-		return readTool(&walk.Cursor{Data: reshape(t.Raw)})
+	if err == nil && foreign && t.InputSchema == nil {
+		return readDefinition(&walk.Cursor{Data: reshape(t.Raw)})
 	}
 	if t.Title == "" {
 		if title := (walk.Cursor{Data: t.Annotations}); title.Member("title") {
 			t.Title = title.Text()
 		}
 	}
-	return t, nil
+	return t, err
 }
 
 // reshape turns a model API's definition into MCP's.

@@ -112,6 +112,17 @@ func TestListingKeepsToItsBudget(t *testing.T) {
 	}
 }
 
+func TestUnprefixedToolsMatchByTheirOwnNames(t *testing.T) {
+	own := serverOf("local", "get_time", "other")
+	own.Unprefixed = true
+	e := sample(func(s *catalogs.Settings) {
+		s.AlwaysLoad, s.Keywords = []string{"get_*"}, map[string][]string{"other": {"zebra"}}
+	}).WithServer(own)
+	if listed, found := listedNames(e), hitIDs(e, engine.Query{Text: "zebra"}); !strings.HasSuffix(listed, "tool_call get_time") || len(found) != 1 {
+		t.Errorf("listed %s, found %v", listed, found)
+	}
+}
+
 func TestCoreToolsAreListedNotDeferred(t *testing.T) {
 	e := sample(func(s *catalogs.Settings) { s.AlwaysLoad = []string{"files__*"} })
 	if a := e.Activation(); a.Tools-a.Deferrable != 2 || strings.Contains(e.Listing(), "read_file") {

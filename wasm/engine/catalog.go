@@ -77,6 +77,11 @@ func sortedTools(tools []catalogs.Tool) []catalogs.Tool {
 	return sorted
 }
 
+// matches is for the patterns of the settings, where an unprefixed tool also goes by its own name.
+func (s *shelf) matches(pattern, tool string) bool {
+	return catalogs.Match(pattern, s.name, tool) || s.unprefixed && catalogs.MatchName(pattern, tool)
+}
+
 func (s *shelf) server() catalogs.Server {
 	return catalogs.Server{Name: s.name, Description: s.description, Instructions: s.instructions, Unprefixed: s.unprefixed, Tools: s.tools()}
 }

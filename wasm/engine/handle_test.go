@@ -56,6 +56,8 @@ func TestCallsThatAreRefused(t *testing.T) {
 		{"read_file", `{} {}`, "more text follows"},
 		{"files__raed_file", `{}`, "the nearest: files__read_file"},
 		{"githib__create_issue", `{}`, "the nearest: github__create_issue"},
+		{strings.Repeat("@mcp__", 1<<20) + "read_file", `{}`, "no tool is called"},
+		{"serch", `{}`, "the nearest: github__search"},
 		{"FILES__READ_FILE", `{}`, "the nearest: files__read_file"},
 		{"create_issue", `{}`, "github__create_issue, gitlab-mcp-server__create_issue"},
 		{"tool_search", `{"query":7}`, `tool_search takes {"query"`},

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/toolsift/toolsift/catalogs"
 	"github.com/toolsift/toolsift/wasm/engine/internal/index"
 )
 
@@ -59,7 +58,7 @@ func (l *lexical) place(s *shelf, keywords map[string][]string) int {
 	if !maps.EqualFunc(l.keywords, keywords, slices.Equal) {
 		before, after := newKeywordList(l.keywords), newKeywordList(keywords)
 		for i := range s.cards {
-			if before.of(s.name, s.cards[i].name) != after.of(s.name, s.cards[i].name) {
+			if before.of(s, s.cards[i].name) != after.of(s, s.cards[i].name) {
 				return -1
 			}
 		}
@@ -78,9 +77,9 @@ func newKeywordList(keywords map[string][]string) keywordList {
 	return list
 }
 
-func (k keywordList) of(server, tool string) (words string) {
+func (k keywordList) of(s *shelf, tool string) (words string) {
 	for _, rule := range k {
-		if catalogs.Match(rule.pattern, server, tool) {
+		if s.matches(rule.pattern, tool) {
 			words += rule.words + " "
 		}
 	}

@@ -76,17 +76,29 @@ func Unpack(data []byte) (*Engine, error) {
 	}
 	definitions := r.Bytes()
 	if r.Int() != indexVersion {
-		catalog, err := catalogs.Parse(definitions)
-		if err != nil {
-			return nil, damaged(err.Error())
-		}
-		return New(settings, catalog.Servers...)
+		return rebuild(settings, definitions)
 	}
 	e, err := New(settings)
 	if err != nil {
 		return nil, err
 	}
 	return e.withIndex(&r, definitions)
+}
+
+func rebuild(settings catalogs.Settings, definitions []byte) (*Engine, error) {
+	file, err := jsonio.CheckSyntax(definitions)
+	if err != nil || !file.Object().Get("servers").Is('[') {
+		return nil, damaged("its definitions cannot be read")
+	}
+	var servers []catalogs.Server
+	for _, item := range file.Object().Get("servers").Items() {
+		server, err := item.Object().Server()
+		if err != nil {
+			return nil, damaged(err.Error())
+		}
+		servers = append(servers, server)
+	}
+	return New(settings, servers...)
 }
 
 func damaged(how string) error {
@@ -136,9 +148,10 @@ func decodeShelf(r *section.Reader, definitions []byte) *shelf {
 	s := &shelf{name: r.Text(), description: r.Text(), instructions: r.Text(), unprefixed: string(r.Bytes()) == "true"}
 	start, end, tokens := r.Int(), r.Int(), r.Numbers()
 	s.cards = make([]card, len(tokens))
+	known := risks()
 	for i := range s.cards {
 		s.cards[i].name, s.cards[i].id = r.Text(), r.Text()
-		s.cards[i].risk.Store(uint32(r.Int() % len(risks())))
+		s.cards[i].risk.Store(uint32(r.Int() % len(known)))
 	}
 	if r.Short || start > end || end > len(definitions) {
 		return nil
@@ -148,11 +161,10 @@ func decodeShelf(r *section.Reader, definitions []byte) *shelf {
 	return s
 }
 
-// parseTools reads a server's object, which also has the shape of a tools/list
-// result. Should a forged pack's cards disagree with it, they get empty definitions.
+// parseTools reads a server's object. Should a forged pack's cards disagree with it, they get empty definitions.
 func (s *shelf) parseTools(object []byte) []catalogs.Tool {
-	if catalog, err := catalogs.Parse(object); err == nil && len(catalog.Servers) == 1 && len(catalog.Servers[0].Tools) == len(s.cards) {
-		return catalog.Servers[0].Tools
+	if server, err := jsonio.Value(object).Object().Server(); err == nil && len(server.Tools) == len(s.cards) {
+		return server.Tools
 	}
 	tools := make([]catalogs.Tool, len(s.cards))
 	for i := range s.cards {

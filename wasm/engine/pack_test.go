@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/cespare/xxhash/v2"
@@ -67,6 +68,17 @@ func TestAnotherVersionsIndexIsRebuilt(t *testing.T) {
 	pack := tuned().Pack()
 	pack = append(binary.LittleEndian.AppendUint32(pack[:versionAt(pack)], 999), "a layout of the future"...)
 	wantSameAnswers(t, must(engine.Unpack(sealed(pack))), tuned())
+}
+
+// A live server may send what a catalog file may not hold.
+func TestAPackKeepsAnyDefinition(t *testing.T) {
+	raw := `{"name":"a","description":"caf` + "\xe9" + `","inputSchema":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + `}`
+	pack := must(engine.New(catalogs.DefaultSettings(), catalogs.Server{Name: "s", Tools: []catalogs.Tool{must(catalogs.ParseTool([]byte(raw)))}})).Pack()
+	for _, pack := range [][]byte{pack, sealed(pack[:versionAt(pack)])} {
+		if got := must(must(engine.Unpack(pack)).Resolve("a")).Tool.Raw; string(got) != raw {
+			t.Errorf("got %.80s", got)
+		}
+	}
 }
 
 // Every version's pack stays in testdata, and must go on loading.

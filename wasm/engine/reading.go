@@ -45,7 +45,7 @@ func (r *reading) tool(s *shelf, i int, take func(index.Field, []uint32)) {
 		r.shelves[s] = read
 	}
 	if read.tools[i] == nil {
-		read.tools[i] = r.read(s.name, &s.tools()[i])
+		read.tools[i] = r.read(s, &s.tools()[i])
 	}
 	take(index.Server, read.name)
 	take(index.ServerText, read.description)
@@ -58,11 +58,11 @@ func (r *reading) tool(s *shelf, i int, take func(index.Field, []uint32)) {
 	}
 }
 
-func (r *reading) read(server string, tool *catalogs.Tool) []uint32 {
+func (r *reading) read(s *shelf, tool *catalogs.Tool) []uint32 {
 	r.add(index.Name, tool.Name)
 	r.add(index.Title, tool.Title)
 	r.add(index.Description, tool.Description)
-	r.add(index.Keyword, r.keywords.of(server, tool.Name))
+	r.add(index.Keyword, r.keywords.of(s, tool.Name))
 	input := tool.Input()
 	r.addParam(&input, index.Parameter)
 

@@ -50,7 +50,7 @@ func (e *Engine) entry(doc int) Entry {
 }
 
 func (e *Engine) isCore(s *shelf, card *card) bool {
-	return slices.ContainsFunc(e.settings.AlwaysLoad, func(pattern string) bool { return catalogs.Match(pattern, s.name, card.name) })
+	return slices.ContainsFunc(e.settings.AlwaysLoad, func(pattern string) bool { return s.matches(pattern, card.name) })
 }
 
 // Resolve finds the one tool that a name means: an ID, server::tool,

@@ -34,7 +34,7 @@ func TestFoundFirst(t *testing.T) {
 			"create an issue on gitlab":                    "gitlab-mcp-server__create_issue",
 
 			"take screnshot": "browser__take_screenshot",
-			"naviagte":       "browser__navigate",
+			"naivgate":       "browser__navigate",
 			"mavigate":       "browser__navigate",
 			"scrensho":       "browser__take_screenshot",
 			"camp":           "google__list_campaigns",

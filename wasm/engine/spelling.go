@@ -27,8 +27,18 @@ func spellingOf(text string, s *shelf, card *card) spelling {
 	return loosely
 }
 
-// spelt returns the docs that a text names exactly, in the best way that any is named.
-func (c *catalog) spelt(text string) (docs []int) {
+// spelt returns the docs that a text names exactly. What looks like a host's
+// prefix may be part of a true name, so it is dropped only if nothing is found.
+func (c *catalog) spelt(text string) []int {
+	docs := c.speltAs(text)
+	if shorter := withoutHostPrefix(text); docs == nil && shorter != text {
+		return c.speltAs(shorter)
+	}
+	return docs
+}
+
+// speltAs returns the docs that a text names in the best way that any is named.
+func (c *catalog) speltAs(text string) (docs []int) {
 	best := byBareName
 	for doc := range c.names().alike(text) {
 		s, card := c.card(doc)
@@ -38,16 +48,13 @@ func (c *catalog) spelt(text string) (docs []int) {
 			docs = append(docs, doc)
 		}
 	}
-	if shorter := withoutHostPrefix(text); docs == nil && shorter != text {
-		return c.spelt(shorter)
-	}
 	return docs
 }
 
 // withoutHostPrefix drops what hosts put before a tool's name.
 func withoutHostPrefix(name string) string {
 	for _, prefix := range []string{"mcp__toolsift__", "mcp__", "@"} {
-		if rest, ok := strings.CutPrefix(name, prefix); ok && !strings.HasPrefix(rest, prefix) {
+		if rest, ok := strings.CutPrefix(name, prefix); ok {
 			return rest
 		}
 	}

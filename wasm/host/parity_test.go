@@ -42,8 +42,8 @@ func (s *scenario) phrase(most int, separator string) string {
 	return strings.Join(picked, separator)
 }
 
-func (s *scenario) do(operation string, options map[string]any, body, want []byte) {
-	s.steps = append(s.steps, step{operation, options, body, func(reply []byte) error {
+func (s *scenario) do(operation string, body, want []byte) {
+	s.steps = append(s.steps, step{operation, nil, body, func(reply []byte) error {
 		if !bytes.Equal(reply, want) {
 			return fmt.Errorf("got %.600q, want %.600q", reply, want)
 		}
@@ -55,7 +55,7 @@ func (s *scenario) change() {
 	name := fmt.Sprint("server", s.random.IntN(12))
 	if s.random.IntN(6) == 0 {
 		s.native = s.native.WithoutServer(name)
-		s.do("remove", nil, []byte(name), nil)
+		s.do("remove", []byte(name), nil)
 		return
 	}
 	var tools []string
@@ -65,7 +65,7 @@ func (s *scenario) change() {
 	}
 	file := fmt.Appendf(nil, `{"servers":[{"name":%q,"tools":[%s]}]}`, name, strings.Join(tools, ","))
 	s.native = s.native.WithServer(noError(catalogs.Parse(file)).Servers...)
-	s.do("load", nil, file, fmt.Appendf(nil, "[%q]", name))
+	s.do("load", file, fmt.Appendf(nil, "[%q]", name))
 }
 
 func (s *scenario) search() {
@@ -93,15 +93,15 @@ func testParity(t *testing.T, module *host.Module, path string) {
 	for round := range 40 {
 		if round == 15 {
 			s.native = noError(s.native.WithMeaning(meaning.Table()))
-			s.do("vectors", nil, meaning.Table(), nil)
+			s.do("vectors", meaning.Table(), nil)
 		}
 		s.change()
 		for range 15 {
 			s.search()
 		}
 	}
-	s.do("listing", nil, nil, []byte(s.native.Listing()))
-	s.do("pack", nil, nil, s.native.Pack())
+	s.do("listing", nil, []byte(s.native.Listing()))
+	s.do("pack", nil, s.native.Pack())
 	if s.hits < 3000 {
 		t.Fatalf("only %d hits to compare", s.hits)
 	}

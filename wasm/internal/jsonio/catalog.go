@@ -23,6 +23,27 @@ func (w *Writer) Server(s catalogs.Server) *Writer {
 	return w.Close(']')
 }
 
+// Server reads what Writer.Server wrote, or a relay's like of it. The tools share
+// memory with the object. They were accepted once, so a file's limits do not apply.
+func (o Object) Server() (catalogs.Server, error) {
+	server := catalogs.Server{
+		Name: o.Get("name").Text(), Description: o.Get("description").Text(),
+		Instructions: o.Get("instructions").Text(), Unprefixed: o.Get("unprefixed").True(),
+	}
+	tools := o.Get("tools")
+	if server.Name == "" || tools != nil && !tools.Is('[') {
+		return server, errors.New(`each server needs a "name", and its "tools" must be an array`)
+	}
+	for _, raw := range tools.Items() {
+		tool, err := catalogs.ParseTool(raw)
+		if err != nil {
+			return server, fmt.Errorf("server %q: %w", server.Name, err)
+		}
+		server.Tools = append(server.Tools, tool)
+	}
+	return server, nil
+}
+
 // Settings writes settings as the config has them.
 func (w *Writer) Settings(s catalogs.Settings) *Writer {
 	w.Open('{').Key("mode").Text(s.Mode).Key("contextWindow").Int(s.ContextWindow)

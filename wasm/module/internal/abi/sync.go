@@ -21,6 +21,7 @@ type remote struct {
 
 // Sync applies the result of toolsift/catalog.
 func Sync(c *Catalog, r *Request) error {
+	reserveFor(r.body)
 	message, err := jsonio.CheckSyntax(r.body)
 	if err != nil {
 		return fmt.Errorf("the relay's catalog: %w", err)
@@ -36,7 +37,7 @@ func Sync(c *Catalog, r *Request) error {
 	next.relaySettings, next.remote = bytes.Clone(result.Get("settings")), map[string]remote{}
 	var changed []catalogs.Server
 	for _, item := range result.Get("servers").Items() {
-		server, fresh, err := c.readRemote(item.Object())
+		server, fresh, err := c.readRemote(item)
 		if err != nil {
 			return fmt.Errorf("the relay's catalog: %w", err)
 		}
@@ -61,33 +62,18 @@ func Sync(c *Catalog, r *Request) error {
 }
 
 // readRemote reports as fresh a server that the engine has to be given.
-func (c *Catalog) readRemote(object jsonio.Object) (server remote, fresh bool, err error) {
-	name, tools := object.Get("name").Text(), object.Get("tools")
-	if name == "" || tools != nil && !tools.Is('[') {
-		return remote{}, false, errors.New(`each server needs a "name", and its "tools" must be an array`)
-	}
-	server, known := c.remote[name]
+func (c *Catalog) readRemote(item jsonio.Value) (server remote, fresh bool, err error) {
+	// A copy of its own lets the rest of the message be freed.
+	object := jsonio.Value(bytes.Clone(item)).Object()
+	server, known := c.remote[object.Get("name").Text()]
 	server.health = readHealth(object)
-	if known && tools == nil {
+	if object.Get("tools") != nil {
+		server.hash = object.Get("hash").Text()
+	} else if known {
 		return server, false, nil
 	}
-	server.server = catalogs.Server{
-		Name: name, Description: object.Get("description").Text(),
-		Instructions: object.Get("instructions").Text(), Unprefixed: object.Get("unprefixed").True(),
-	}
-	if tools != nil {
-		server.hash = object.Get("hash").Text()
-	}
-	// A copy of its own lets the rest of the message be freed. The relay has
-	// applied its own limits, so the tools are read one by one, without a file's.
-	for _, raw := range jsonio.Value(bytes.Clone(tools)).Items() {
-		tool, err := catalogs.ParseTool(raw)
-		if err != nil {
-			return remote{}, false, fmt.Errorf("server %q: %w", name, err)
-		}
-		server.server.Tools = append(server.server.Tools, tool)
-	}
-	return server, true, nil
+	server.server, err = object.Server()
+	return server, true, err
 }
 
 // Snapshot replies with a message that brings an empty catalog to where Sync has brought this one.
