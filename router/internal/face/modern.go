@@ -22,6 +22,7 @@ func (s *session) serveModern(ctx context.Context, id json.RawMessage, req *rela
 	case "subscriptions/listen":
 		result, err = s.listen(ctx, id, req)
 	default:
+		s.relay.Greet(req)
 		result, err = s.relay.Handle(ctx, req)
 	}
 	if err != nil {

@@ -130,7 +130,11 @@ func (v View) Hash(capability string) string {
 			definitions = slices.Concat(now.Resources, now.Templates)
 		}
 		if len(definitions) > 0 {
-			fmt.Fprintf(hash, "%q %t", server.Name, server.Unprefixed)
+			fmt.Fprintf(hash, "%q %t %d", server.Name, server.Unprefixed, len(definitions))
+		}
+		// Such a list is read for each client that asks. If it differed each time, telling them would never end.
+		if !now.Offers(capability, "listChanged") {
+			continue
 		}
 		for _, definition := range definitions {
 			hash.Write(definition)

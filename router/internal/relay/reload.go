@@ -82,7 +82,7 @@ func (r *Relay) start(cfg *config.Config, spec config.Server) *upstream.Server {
 		},
 	}
 	if r.options.Sole {
-		o.Ask, o.Notify = r.sole.askRoots, r.sole.passOn
+		o.Ask, o.Notify, o.Capabilities = r.sole.askRoots, r.sole.passOn, r.sole.declared
 	}
 	return upstream.Start(spec, o)
 }

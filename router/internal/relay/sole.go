@@ -1,31 +1,47 @@
 package relay
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"sync"
+	"time"
 
 	"github.com/toolsift/toolsift/router/internal/upstream"
 	"github.com/toolsift/toolsift/router/internal/wire"
 )
 
+// greetingTime is how long a server's handshake waits to learn what the host can do.
+const greetingTime = 500 * time.Millisecond
+
 // soleClient is the host of a stdio relay. Servers start before it has said what it can do.
 type soleClient struct {
-	ready chan struct{}
+	// greeted is closed when it has, and ready when it may be asked things.
+	greeted, ready chan struct{}
 
-	mu     sync.Mutex
-	ask    upstream.AskFunc
-	notify func(method string, params json.RawMessage)
+	mu           sync.Mutex
+	capabilities json.RawMessage
+	ask          upstream.AskFunc
+	notify       func(method string, params json.RawMessage)
 }
 
-// Greet notes a legacy client's initialize request.
+// Greet notes a legacy client's initialize, or a modern client's first request.
 func (r *Relay) Greet(req *Request) {
 	if !r.options.Sole {
 		return
 	}
-	r.sole.mu.Lock()
-	defer r.sole.mu.Unlock()
-	r.sole.ask, r.sole.notify = askFor(req), req.Notify
+	c := &r.sole
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !req.Modern {
+		c.ask, c.notify = askFor(req), req.Notify
+	} else if !isClosed(c.ready) {
+		close(c.ready)
+	}
+	if !isClosed(c.greeted) {
+		c.capabilities = bytes.Clone(req.Capabilities)
+		close(c.greeted)
+	}
 }
 
 func (c *soleClient) open() {
@@ -34,6 +50,17 @@ func (c *soleClient) open() {
 	if !isClosed(c.ready) {
 		close(c.ready)
 	}
+}
+
+// declared lets a server see the host's capabilities as it would directly, and so do without those that it lacks.
+func (c *soleClient) declared(ctx context.Context) json.RawMessage {
+	select {
+	case <-c.greeted:
+		return c.capabilities
+	case <-time.After(greetingTime):
+	case <-ctx.Done():
+	}
+	return nil
 }
 
 // passOn sends what a server logs outside any call.

@@ -66,6 +66,8 @@ func (s *Server) keepCache() {
 	for s.cached() {
 		select {
 		case <-s.dirty:
+			// A large entry waits until the relay has indexed the same tools.
+			transport.Sleep(s.crew.Context, time.Duration(len(s.Snapshot().Tools))*100*time.Microsecond)
 			s.remember()
 			transport.Sleep(s.crew.Context, time.Second)
 		case <-s.crew.Context.Done():

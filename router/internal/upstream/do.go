@@ -64,7 +64,7 @@ func (s *Server) Do(ctx context.Context, r Request) (json.RawMessage, error) {
 			return result, nil
 		}
 		fields, _ := wire.ParseObject(result)
-		if fields.Text("resultType") != "input_required" {
+		if fields.Text("resultType") != "input_required" || s.Snapshot().Protocol != wire.Modern {
 			return result, nil
 		}
 		if round == maxRounds {

@@ -17,7 +17,7 @@ import (
 // After this much silence to server/discover on a pipe, initialize is sent too.
 const probePatience = 1500 * time.Millisecond
 
-// A legacy session is shared, so it declares what any caller might have. A caller without it refuses the request.
+// A legacy session that is shared declares what any caller might have. A caller without it refuses the request.
 const legacyCapabilities = `{"elicitation":{"form":{},"url":{}},"sampling":{"context":{},"tools":{}},"roots":{"listChanged":true}}`
 
 var errProbeFatal = errors.New("the probe may have upset the server")
@@ -93,15 +93,20 @@ func (c *session) probe(ctx context.Context) (*greeting, error) {
 	case <-silence:
 	}
 	legacy, err := c.initialize(ctx)
+	patience := probePatience
 	if err == nil {
-		return legacy, nil
+		patience = 50 * time.Millisecond
 	}
 	select {
 	case <-answered:
-		if refused == nil {
+		if refused == nil && err != nil {
 			return modern, nil
 		}
-	case <-time.After(probePatience):
+		c.both = refused == nil
+	case <-time.After(patience):
+	}
+	if err == nil {
+		return legacy, nil
 	}
 	if !c.streamable {
 		err = transport.Mark(err, errProbeFatal)
@@ -128,9 +133,15 @@ func (c *session) discover(ctx context.Context) (*greeting, error) {
 }
 
 func (c *session) initialize(ctx context.Context) (*greeting, error) {
+	capabilities := json.RawMessage(legacyCapabilities)
+	if known := c.server.options.Capabilities; known != nil {
+		if declared := known(ctx); declared != nil {
+			capabilities = relayable(declared)
+		}
+	}
 	hello, err := c.hail(ctx, "initialize", wire.Object{
 		{Name: "protocolVersion", Value: wire.Quote(wire.Legacy)},
-		{Name: "capabilities", Value: json.RawMessage(legacyCapabilities)},
+		{Name: "capabilities", Value: capabilities},
 		{Name: "clientInfo", Value: c.clientInfo},
 	})
 	if err != nil {
@@ -149,8 +160,9 @@ func (c *session) hail(ctx context.Context, method string, params wire.Object) (
 		return nil, err
 	}
 	hello := new(greeting)
-	if err := json.Unmarshal(result, hello); err != nil {
-		return nil, fmt.Errorf("its answer to %s is malformed: %w", method, err)
+	if !bytes.HasPrefix(result, []byte("{")) {
+		return nil, fmt.Errorf("its answer to %s is not an object", method)
 	}
+	_ = json.Unmarshal(result, hello) // a field of the wrong type is as good as none
 	return hello, nil
 }

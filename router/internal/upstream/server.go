@@ -54,6 +54,8 @@ type Options struct {
 	// relay with several callers leaves them nil, as it cannot tell whose they are.
 	Ask    AskFunc
 	Notify func(method string, params json.RawMessage)
+	// Capabilities returns those of the only client, or nil if they are not known. It may wait a moment.
+	Capabilities func(context.Context) json.RawMessage
 	// Builtin is the server, for the transport "builtin". It speaks as on stdio.
 	Builtin func(ctx context.Context, in io.Reader, out io.Writer) error
 }

@@ -127,7 +127,11 @@ type toolCall struct {
 func TestHostConformanceAsAClient(t *testing.T) {
 	for i, revision := range revisions {
 		t.Run(revision, func(t *testing.T) {
+			// The suite starts all its scenarios at once.
+			seats := make(chan struct{}, 4)
 			driver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				seats <- struct{}{}
+				defer func() { <-seats }()
 				var sc scenario
 				err := json.NewDecoder(r.Body).Decode(&sc)
 				if err == nil {
@@ -204,7 +208,7 @@ func (sc scenario) use(s *site) error {
 		}
 	}
 	for _, call := range calls {
-		c.call(call.Name, string(call.Arguments))
+		s.t.Logf("%s: %s", sc.Scenario, c.call(call.Name, string(call.Arguments)).raw)
 	}
 	var listed struct{ Resources, Prompts []struct{ URI, Name string } }
 	_ = json.Unmarshal(c.request("resources/list", "{}").Result, &listed)

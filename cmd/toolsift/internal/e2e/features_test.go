@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -119,4 +120,14 @@ func TestTheOfficialServersWorkAsTheyDoDirectly(t *testing.T) {
 	wantIn(t, c.request("resources/read", uriParams("demo://resource/dynamic/text/3")).raw, "Resource 3")
 	wantIn(t, c.request("completion/complete",
 		`{"ref":{"type":"ref/prompt","name":"everything__completable-prompt"},"argument":{"name":"department","value":"En"}}`).raw, "Engineering")
+}
+
+func TestAServerSeesTheCapabilitiesOfTheOnlyHost(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, object{"mcpServers": object{"everything": officialServer(t, "everything")}})
+	c := s.stdio(dial{})
+	waitFor(t, "the server", func() bool { return !c.call("everything__echo", `{"message":"hi"}`).failed() })
+	// The server adds this one for any client, after those that need a capability.
+	waitFor(t, "its later tools", func() bool { return slices.Contains(c.toolNames(), "everything__simulate-research-query") })
+	wantNotIn(t, strings.Join(c.toolNames(), " "), "trigger-sampling-request", "trigger-elicitation-request")
 }

@@ -21,6 +21,7 @@ type cursor struct {
 func (c *cursor) events(body io.Reader, limit int, deliver func(name string, data []byte)) error {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, limit+len("data: \r\n"))
+	lines.Split(scanLinesOnce())
 	var name, id string
 	var data []byte
 	for lines.Scan() {
@@ -57,6 +58,19 @@ func (c *cursor) events(body io.Reader, limit int, deliver func(name string, dat
 		return &wire.TooLargeError{Limit: limit}
 	}
 	return lines.Err()
+}
+
+// scanLinesOnce is bufio.ScanLines, which would search a long line from its start after each read.
+func scanLinesOnce() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 func isMessage(event string) bool { return event == "" || event == "message" }
