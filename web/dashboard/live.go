@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// recheck is how often a page is made again when the store is still: for clocks, stderr and sessions.
+	// recheck is how often, at most, a page is made again when the store is still: for clocks, stderr and sessions.
 	recheck = 2 * time.Second
 	// keepAlive is shorter than the idle timeout of common proxies.
 	keepAlive = 25 * time.Second
@@ -54,7 +54,8 @@ func (s *site) live(w http.ResponseWriter, r *http.Request, v view) {
 		}
 		update, refresh := s.update(r, v)
 		// A page that is slow to make is made less often, which leaves the processor to calls.
-		rest := time.After(min(max(refresh, 4*time.Since(started)), 2*recheck))
+		cost := time.Since(started)
+		rest := time.After(min(max(refresh, 4*cost), 3*refresh))
 		if !bytes.Equal(update, sent) {
 			if sent = update; !deliver(ctx, socket, update, asked) {
 				return
@@ -72,7 +73,7 @@ func (s *site) live(w http.ResponseWriter, r *http.Request, v view) {
 		case <-changed.Servers:
 		case <-ctx.Done():
 			return
-		case <-time.After(recheck):
+		case <-time.After(max(recheck, 200*cost)):
 		case <-pings.C:
 			if !ping(ctx, socket) {
 				return

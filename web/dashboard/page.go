@@ -30,7 +30,7 @@ type page struct {
 
 // The refresh of a page that must keep up with calls, and of one that sums them up.
 const (
-	atOnce   = 100 * time.Millisecond
+	atOnce   = 200 * time.Millisecond
 	leisured = 2 * time.Second
 )
 
@@ -76,8 +76,8 @@ func serve(w http.ResponseWriter, r *http.Request, status int, document templ.Co
 
 // waiting counts the approvals for the menu's badge, which is no reason to fail a page.
 func (s *site) waiting(r *http.Request) int {
-	pending, _ := s.admin.Approvals(r.Context())
-	return len(pending)
+	count, _ := s.admin.CountWaiting(r.Context())
+	return count
 }
 
 func problemPage(r *http.Request, err error) page {

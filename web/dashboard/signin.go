@@ -97,8 +97,9 @@ func (s *site) signOut(w http.ResponseWriter, r *http.Request) {
 // signInCommand opens next, signed in. Anyone may ask for it, so it names the data directory only on the machine itself.
 func (s *site) signInCommand(r *http.Request, next string) string {
 	command := []string{"toolsift", "dashboard"}
-	if path, _, _ := strings.Cut(next, "?"); path != "/" {
-		command = append(command, path)
+	// Whoever wrote the address chose next, so it is escaped before it is offered to a shell.
+	if page, err := url.Parse(next); err == nil && page.Path != "/" {
+		command = append(command, page.EscapedPath())
 	}
 	peer, _, _ := net.SplitHostPort(r.RemoteAddr)
 	host := s.origin(r).Hostname()

@@ -51,10 +51,20 @@ document.addEventListener("pointerdown", () => {
 });
 document.addEventListener("keydown", ({ key, target }) => {
   pointing = false;
-  if (key === "Enter" && target.matches(".filters select")) target.form.requestSubmit();
+  if (key === "Enter" && target.matches("[role=search] select")) target.form.requestSubmit();
 });
 document.addEventListener("change", ({ target }) => {
-  if (pointing && target.matches(".filters select")) target.form.requestSubmit();
+  if (pointing && target.matches("[role=search] select")) target.form.requestSubmit();
+});
+
+// A second click must not run a tool again while the first call is on its way.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.ariaBusy) event.preventDefault();
+  else if (form.method === "post") form.ariaBusy = "true";
+});
+addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
 });
 
 // An address that is to be shared should hold only the filters in use.

@@ -75,19 +75,14 @@ function visible(text = "") {
   return text.replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, (unseen) => `\\u{${unseen.codePointAt(0).toString(16)}}`);
 }
 
+// With no words to search for, the form loads the chosen server's list.
 form.addEventListener("submit", (event) => {
+  if (!form.elements.q.value.trim()) return;
   event.preventDefault();
   element("hits").querySelector("a")?.focus();
 });
-form.elements.q.addEventListener("input", search);
-form.elements.q.addEventListener("change", () =>
-  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`),
-);
-form.elements.server.addEventListener("change", () => {
-  if (!form.elements.q.value.trim()) return form.submit();
-  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
-  search();
-});
+form.addEventListener("input", search);
+form.addEventListener("change", () => history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`));
 
 function catalogChanged() {
   if (form.hasAttribute("data-module")) loadModule();

@@ -7,17 +7,17 @@ const formats = {
   second: format({ ...clock, second: "2-digit" }),
   minute: format(clock),
   day: format(day),
+  dated: format({ ...day, ...clock }),
   full: format({ year: "numeric", ...day, ...clock, second: "2-digit" }),
 };
 
-/** Rewrites each <time> below `root`. The style "recent" is the hour for today, and otherwise the day. */
+/** Rewrites each <time> below `root`. The style "recent" leaves out the date if it is today. */
 export function localizeTimes(root) {
   const today = new Date().toDateString();
   for (const time of root.querySelectorAll("time[data-style]")) {
     const date = new Date(time.dateTime);
-    let style = time.dataset.style;
-    if (style === "recent") style = date.toDateString() === today ? "second" : "day";
-    time.textContent = formats[style](date);
+    if (time.dataset.style === "recent") time.dataset.style = date.toDateString() === today ? "second" : "dated";
+    time.textContent = formats[time.dataset.style](date);
     time.title = formats.full(date);
   }
 }

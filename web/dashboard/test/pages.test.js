@@ -154,10 +154,25 @@ test("a tool's page shows its policy and grade, and its form goes through the ga
   await run();
   await relay.record({ tool: "move_file", status: "denied" });
 
-  await visit(page, `${relay.url}/catalog?server=notes`);
+  await visit(page, `${relay.url}/catalog`);
+  await page.getByLabel("Server", { exact: true }).selectOption("notes");
+  await page.getByLabel("Server", { exact: true }).press("Enter");
+  await see(page, ".tools tbody tr:first-child", "notes__");
   await see(page, ".grade", /[A-F] \d+/);
   await page.getByRole("link", { name: "notes__pid" }).click();
   await see(page, "#grade", "outputSchema");
+});
+
+test("a double click runs a tool once", async () => {
+  await visit(page, `${relay.url}/catalog/notes__wait`);
+  await page.getByText("Or give all the arguments as JSON").click();
+  await page.getByLabel("Arguments as JSON").fill('{"ms": 1500}');
+  await page.getByRole("button", { name: "Run" }).evaluate((button) => {
+    button.click();
+    setTimeout(() => button.click(), 300);
+  });
+  await see(page, "#outcome", "Result");
+  assert.equal((await relay.activity()).filter(({ tool }) => tool === "wait").length, 1);
 });
 
 test("servers show their health, and one can be restarted", async () => {
