@@ -60,7 +60,19 @@ func callArguments(cmd *cobra.Command, args []string) ([]byte, error) {
 	case args[0] != "-":
 		return []byte(args[0]), nil
 	}
-	data, err := io.ReadAll(cmd.InOrStdin())
+	// A read cannot be cancelled; after an interrupt it ends with the process.
+	var data []byte
+	var err error
+	read := make(chan struct{})
+	go func() {
+		defer close(read)
+		data, err = io.ReadAll(cmd.InOrStdin())
+	}()
+	select {
+	case <-read:
+	case <-cmd.Context().Done():
+		return nil, errReported
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the arguments: %w", err)
 	}

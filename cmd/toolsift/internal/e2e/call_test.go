@@ -1,27 +1,18 @@
 package e2e
 
 import (
-	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/creack/pty"
 )
 
 func TestCallAsksAtATerminal(t *testing.T) {
 	t.Parallel()
 	s, journal := notesSite(t, object{})
 	typeAnswer := func(answer string) string {
-		cmd, screen := s.command("call", "notes__write_note", `{"text":"\u001b[2J"}`), new(transcript)
-		terminal := must(pty.Start(cmd))
-		defer terminal.Close()
-		go func() { _, _ = io.Copy(screen, terminal) }()
-		waitFor(t, "the question", func() bool { return strings.Contains(screen.String(), "[n] no") })
-		must(terminal.WriteString(answer + "\n"))
-		_ = cmd.Wait()
-		return screen.String()
+		return s.typing(answer+"\n", "call", "notes__write_note", `{"text":"\u001b[2J"}`)
 	}
 	wantIn(t, typeAnswer(""), `"write_note"`, `"notes"`, `\u001b[2J`, "always for this tool")
 	if got := readFile(journal); got != "" {
@@ -84,4 +75,15 @@ func TestTheExampleConfigsStart(t *testing.T) {
 	if len(examples) == 0 {
 		t.Error("no examples were found")
 	}
+}
+
+func TestCallCanBeInterruptedWhileItReads(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, object{})
+	cmd := s.command("call", "echo", "-")
+	input := must(cmd.StdinPipe())
+	p := s.start(cmd)
+	// More than a pipe holds, so the command is reading by the time that this returns.
+	must(input.Write(make([]byte, 1<<20)))
+	p.stop(os.Interrupt)
 }

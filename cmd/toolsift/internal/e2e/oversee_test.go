@@ -37,7 +37,9 @@ func (s *site) typing(keys string, args ...string) string {
 		_, _ = io.Copy(screen, terminal) // ends with an error when the command exits
 	}()
 	if keys != "" {
-		waitFor(s.t, "the question", func() bool { return strings.Contains(screen.String(), "[y/N]") })
+		waitFor(s.t, "the question", func() bool {
+			return strings.Contains(screen.String(), "[y/N]") || strings.Contains(screen.String(), "[n] no")
+		})
 		must(terminal.WriteString(keys))
 	}
 	<-ended
