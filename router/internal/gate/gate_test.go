@@ -25,7 +25,7 @@ func tool(t *testing.T, name string) *catalogs.Tool {
 func TestDecide(t *testing.T) {
 	cfg := config.Default()
 	cfg.Policy.Deny = []string{"Win Tool__*_secret"}
-	cfg.Policy.Ask = []string{"*__get_*"}
+	cfg.Policy.Ask = []string{"*__get_*", "*__merge_*"}
 	cfg.Policy.Allow = []string{"*__get_*", "*__create_*"}
 	cfg.Profiles = map[string]config.Profile{
 		"plain":  {},
@@ -51,6 +51,7 @@ func TestDecide(t *testing.T) {
 		{"narrow", "list_keys", Deny},
 		{"narrow", "create_page", Deny},
 		{"narrow", "update_page", Deny},
+		{"narrow", "merge_page", Deny},
 	} {
 		if got := NewPolicy(cfg, tc.profile).Decide(server, tool(t, tc.tool)); got.Effect != tc.want {
 			t.Errorf("profile %q, %s: %+v, want %s", tc.profile, tc.tool, got, tc.want)

@@ -36,7 +36,9 @@ type Policy struct {
 	Approver       string
 	CallsPerMinute int
 
-	rules       []rule
+	rules []rule
+	// inherited are the top-level ask rules, under a profile's own policy. They grant nothing that it denies.
+	inherited   []rule
 	fallback    string
 	autoApprove bool
 }
@@ -71,7 +73,7 @@ func NewPolicy(cfg *config.Config, profile string) *Policy {
 	if own.Policy != nil {
 		section := "profiles." + profile + ".policy"
 		deny = append(deny, rulesOf(section, Deny, own.Policy.Deny)...)
-		ask = append(ask, rulesOf(section, Ask, own.Policy.Ask)...)
+		p.inherited, ask = ask, rulesOf(section, Ask, own.Policy.Ask)
 		allow = rulesOf(section, Allow, own.Policy.Allow)
 		p.autoApprove = false
 		if own.Policy.Default != "" {
@@ -110,18 +112,29 @@ func (p *Policy) DeniesServer(server *config.Server) bool {
 
 // byName has no effect where the tool's risk decides.
 func (p *Policy) byName(server *config.Server, tool string) Decision {
-	for _, r := range p.rules {
-		if catalogs.Match(r.pattern, server.Name, tool) {
-			return Decision{Effect: r.effect, Rule: r.label, Always: r.effect == Ask}
+	decision, matched := firstMatch(p.rules, server.Name, tool)
+	switch {
+	case matched:
+	case p.autoApprove && matchesAny(server.AutoApprove, tool):
+		decision = Decision{Effect: Allow, Rule: "the server's autoApprove"}
+	case p.fallback == string(Allow) || p.fallback == string(Ask):
+		decision = Decision{Effect: Effect(p.fallback), Rule: "default: " + p.fallback}
+	case p.fallback != "risk" && p.fallback != "": // a config made in Go may hold any word
+		decision = Decision{Effect: Deny, Rule: "default: " + p.fallback}
+	}
+	if asked, matched := firstMatch(p.inherited, server.Name, tool); matched && decision.Effect != Deny {
+		return asked
+	}
+	return decision
+}
+
+func firstMatch(rules []rule, server, tool string) (decision Decision, matched bool) {
+	for _, r := range rules {
+		if catalogs.Match(r.pattern, server, tool) {
+			return Decision{Effect: r.effect, Rule: r.label, Always: r.effect == Ask}, true
 		}
 	}
-	if p.autoApprove && matchesAny(server.AutoApprove, tool) {
-		return Decision{Effect: Allow, Rule: "the server's autoApprove"}
-	}
-	if p.fallback == "risk" {
-		return Decision{}
-	}
-	return Decision{Effect: Effect(p.fallback), Rule: "default: " + p.fallback}
+	return Decision{}, false
 }
 
 func matchesAny(patterns []string, name string) bool {

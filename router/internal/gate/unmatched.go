@@ -36,6 +36,25 @@ func Unmatched(cfg *config.Config, listed []catalogs.Server) []string {
 			warnings = append(warnings, r.label+" matches no tool; patterns look like server__tool or server__*")
 		}
 	}
+	for _, spec := range cfg.Servers {
+		if i := slices.IndexFunc(listed, func(s catalogs.Server) bool { return s.Name == spec.Name }); i >= 0 {
+			warnings = append(warnings, unmatchedNames(spec, listed[i].Tools)...)
+		}
+	}
+	return warnings
+}
+
+// unmatchedNames leaves out autoApprove, in which hosts keep the names of tools that are long gone.
+func unmatchedNames(spec config.Server, tools []catalogs.Tool) (warnings []string) {
+	check := func(key string, patterns []string) {
+		for _, pattern := range patterns {
+			if pattern != "*" && !slices.ContainsFunc(tools, func(t catalogs.Tool) bool { return catalogs.MatchName(pattern, t.Name) }) {
+				warnings = append(warnings, fmt.Sprintf("server %q: %s %q matches none of its tools' own names", spec.Name, key, pattern))
+			}
+		}
+	}
+	check("allowTools", spec.AllowTools)
+	check("denyTools", spec.DenyTools)
 	return warnings
 }
 

@@ -251,16 +251,18 @@ func TestHooksAskFailClosedAndRewriteResults(t *testing.T) {
 
 func TestProfilesGetTheirOwnCatalogAndLoseItWhenRevoked(t *testing.T) {
 	t.Parallel()
+	vault := testServer()
+	vault["denyTools"] = []string{"spawn", "delete_notes"}
 	s := newSite(t, object{
-		"mcpServers": object{"notes": testServer(), "vault": testServer()},
+		"mcpServers": object{"notes": testServer(), "vault": vault},
 		"toolSearch": object{"mode": "off"},
-		"policy":     object{"deny": []string{"*__crash", "notes__no_such_tool"}, "allow": []string{"vault__*"}},
+		"policy":     object{"deny": []string{"*__crash", "notes__no_such_tool"}, "ask": []string{"*__write_note"}, "allow": []string{"vault__*"}},
 		"profiles":   object{"ci": object{"policy": object{"allow": []string{"notes__echo", "notes__crash"}, "default": "deny"}}},
 	})
 	token := strings.TrimSpace(s.output("token", "create", "ci"))
 	p := s.serve()
-	wantIn(t, p.stderr.String(), `policy.deny "notes__no_such_tool" matches no tool`)
-	wantNotIn(t, p.stderr.String(), `"*__crash"`)
+	wantIn(t, p.stderr.String(), `policy.deny "notes__no_such_tool" matches no tool`, `server "vault": denyTools "delete_notes" matches none`)
+	wantNotIn(t, p.stderr.String(), `"*__crash"`, `"spawn"`)
 
 	clients := []*client{p.ws(dial{token: token}), p.http(dial{token: token}), p.http(dial{token: token, modern: true})}
 	for _, c := range clients {
