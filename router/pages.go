@@ -17,7 +17,7 @@ func (r *Router) pagesURL() string {
 	if r.address == "" && r.onStdio && r.options.Pages != nil {
 		r.startSidecar()
 	}
-	if r.address != "" && r.options.Pages != nil {
+	if r.address != "" {
 		return r.address
 	}
 	// A command is gone before anyone answers, so it points to a process that stays.
@@ -25,11 +25,24 @@ func (r *Router) pagesURL() string {
 	defer cancel()
 	instances, _ := r.store.Instances(ctx)
 	for _, instance := range instances {
-		if instance.URL != "" && instance.URL != r.address {
+		if instance.URL != "" {
 			return instance.URL
 		}
 	}
 	return ""
+}
+
+// servesAt notes where the pages are, if there are any: at the public URL, or else at a listener's.
+func (r *Router) servesAt(kind, address string) {
+	if r.options.Pages == nil {
+		address = ""
+	} else if r.public != nil {
+		address = r.public.String()
+	}
+	r.mu.Lock()
+	r.address = address
+	r.mu.Unlock()
+	r.announce(kind, address)
 }
 
 func (r *Router) startSidecar() {

@@ -122,7 +122,8 @@ func (r *Router) serveBuiltin(ctx context.Context, spec config.Server, in io.Rea
 }
 
 // Reload puts a configuration in force, and restarts only the servers that it
-// changes. After an error the old configuration stays.
+// changes. After an error the old configuration stays. A configuration in force
+// must not be changed; change a copy, and reload that.
 func (r *Router) Reload(cfg *config.Config) error { return r.relay.Reload(cfg) }
 
 // Admin returns the operator's view of the relay. It closes with the Router.

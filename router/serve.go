@@ -18,7 +18,7 @@ import (
 // on every other route. It checks tokens, hosts and origins itself.
 func (r *Router) Handler() http.Handler {
 	if r.store.Self().AdminTokenHash == "" {
-		r.announce("serve", "")
+		r.servesAt("serve", "")
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/mcp", r.faces.ServeMCP)
@@ -58,15 +58,7 @@ func (r *Router) ServePages(ctx context.Context, listener net.Listener) error {
 }
 
 func (r *Router) serve(ctx context.Context, listener net.Listener, kind string, handler http.Handler) error {
-	address := localURL(listener)
-	if r.public != nil {
-		address = r.public.String()
-	}
-	r.mu.Lock()
-	r.address = address
-	r.mu.Unlock()
-	r.announce(kind, address)
-
+	r.servesAt(kind, localURL(listener))
 	server := r.newServer(handler)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

@@ -21,7 +21,7 @@ type live struct {
 
 // Attach is for package router. Others get a relay's Admin from Router.Admin.
 func Attach(s *store.Store, r *relay.Relay) *Admin {
-	caller := r.NewCaller(relay.Identity{Token: "dashboard", Face: "dashboard", Admin: true})
+	caller := r.NewCaller(relay.Identity{Token: "dashboard", Face: "dashboard"})
 	return &Admin{store: s, live: &live{relay: r, caller: caller}}
 }
 

@@ -22,7 +22,7 @@ const maxShown = 16 << 10
 
 // Question returns the params of the elicitation that asks for an approval.
 func Question(a *store.Approval) json.RawMessage {
-	titles := map[string]string{"once": "Allow once", "tool": "Always allow this tool", "server": "Always allow this server"}
+	titles := map[string]string{store.ScopeOnce: "Allow once", store.ScopeTool: "Always allow this tool", store.ScopeServer: "Always allow this server"}
 	var names []string
 	for _, choice := range a.Choices {
 		names = append(names, titles[choice])
@@ -32,7 +32,7 @@ func Question(a *store.Approval) json.RawMessage {
 		"requestedSchema": map[string]any{
 			"type": "object",
 			"properties": map[string]any{
-				"scope": map[string]any{"type": "string", "title": "Approval", "enum": a.Choices, "enumNames": names, "default": "once"},
+				"scope": map[string]any{"type": "string", "title": "Approval", "enum": a.Choices, "enumNames": names, "default": store.ScopeOnce},
 			},
 		},
 		"_meta": map[string]any{MetaKey: map[string]any{
@@ -81,7 +81,7 @@ func ReadAnswer(a *store.Approval, result json.RawMessage) (answer store.Answer,
 	case "accept":
 		scope := fields.Object("content").Text("scope")
 		if !slices.Contains(a.Choices, scope) {
-			scope = "once"
+			scope = store.ScopeOnce
 		}
 		return store.Answer{Approve: true, Scope: scope}, true
 	case "decline":

@@ -15,6 +15,8 @@ import (
 // approvalKey names the approval among a modern result's inputRequests.
 const approvalKey = "toolsift_approval"
 
+const byStanding = "a standing approval"
+
 // approve lets the call go on if it needs no approval or has one. The store
 // holds the approval, so the answer may come from any process, and the first one wins.
 func (c *call) approve(ctx context.Context) {
@@ -22,7 +24,7 @@ func (c *call) approve(ctx context.Context) {
 		return
 	}
 	switch {
-	case !c.mayAsk() || c.approval.State != "pending":
+	case !c.mayAsk() || c.approval.State != store.StatePending:
 	case !c.req.Modern:
 		c.askAndWait(ctx)
 	case c.answering && c.req.Params.Object("inputResponses").Get(approvalKey) != nil:
@@ -33,12 +35,25 @@ func (c *call) approve(ctx context.Context) {
 	if !c.ended {
 		c.conclude(ctx)
 	}
+	if c.record.Status == store.StatusCancelled && c.approval.RecordID == c.record.ID {
+		c.withdraw(ctx)
+	}
 }
 
 // mayAsk reports whether the caller can be asked, and its answer counts.
 func (c *call) mayAsk() bool {
-	counts := c.view.policy.Approver == "caller" || c.req.Caller.Admin
-	return counts && gate.CanAsk(c.req.Capabilities) && (c.req.Modern || c.req.Ask != nil)
+	return c.callerDecides() && gate.CanAsk(c.req.Capabilities) && (c.req.Modern || c.req.Ask != nil)
+}
+
+// callerDecides goes by the config in force, which may have changed while a question was open.
+func (c *call) callerDecides() bool {
+	now, err := c.relay.state.Load().viewFor(c.req.Caller.Identity)
+	return err == nil && now.policy.Approver == "caller"
+}
+
+func (c *call) hasStanding(ctx context.Context) (bool, error) {
+	tool := c.target.Tool
+	return c.relay.store.HasStanding(ctx, c.req.Caller.Token, c.member.key, tool.Name, c.facts().hash, tool.Grave())
 }
 
 // openApproval reports whether it has made one. It makes none for a call that may go on without.
@@ -50,7 +65,7 @@ func (c *call) openApproval(ctx context.Context) bool {
 	a := &store.Approval{
 		ID: store.NewID(), RecordID: c.record.ID, Caller: who.Token, Asker: who.Asker, Approver: c.view.policy.Approver,
 		ServerKey: c.member.key, Server: c.target.Server, Tool: tool.Name, Risk: string(c.target.Risk), Definition: c.facts().hash,
-		Reason: c.decision.Rule, Choices: []string{"once"}, State: "pending",
+		Reason: c.decision.Rule, Choices: []string{store.ScopeOnce},
 		Created: time.Now(), Expires: time.Now().Add(s.config.ApprovalTimeout),
 	}
 	changed := c.member.isChanged(tool.Name)
@@ -58,23 +73,23 @@ func (c *call) openApproval(ctx context.Context) bool {
 		a.Reason += "; its definition has changed since it was first seen"
 	}
 	if !c.decision.Always {
-		standing, err := c.relay.store.HasStanding(ctx, who.Token, a.ServerKey, a.Tool, a.Definition, tool.Grave())
+		standing, err := c.hasStanding(ctx)
 		if err != nil {
 			c.failStore(ctx, err)
 			return false
 		}
 		if standing {
-			c.record.Rule = "a standing approval"
+			c.record.Rule = byStanding
 			return false
 		}
-		if a.Choices = append(a.Choices, "tool"); !tool.Grave() && !changed {
-			a.Choices = append(a.Choices, "server")
+		if a.Choices = append(a.Choices, store.ScopeTool); !tool.Grave() && !changed {
+			a.Choices = append(a.Choices, store.ScopeServer)
 		}
 	}
 
 	a.RequestHash, a.Arguments, a.Rewritten = c.requestHash(), s.masker.Mask(string(c.arguments)), c.rewritten()
 	c.record.ApprovalID = a.ID
-	if !c.put(ctx, "waiting") {
+	if !c.put(ctx, store.StatusWaiting) {
 		return false
 	}
 	if err := c.relay.store.CreateApproval(ctx, a); err != nil {
@@ -103,7 +118,7 @@ func (c *call) askAndWait(ctx context.Context) {
 	}()
 
 	for waiting.Err() == nil {
-		if latest, err := c.relay.store.Approval(waiting, c.approval.ID); err == nil && latest.State != "pending" {
+		if latest, err := c.relay.store.Approval(waiting, c.approval.ID); err == nil && latest.State != store.StatePending {
 			return
 		}
 		select {
@@ -118,20 +133,29 @@ func (c *call) askAndWait(ctx context.Context) {
 			return
 		}
 	}
+	if ctx.Err() != nil {
+		c.abort(store.StatusCancelled, context.Cause(ctx))
+	} else {
+		c.withdraw(ctx)
+	}
+}
+
+func (c *call) withdraw(ctx context.Context) {
 	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTime)
 	defer cancel()
 	_ = c.relay.store.ExpireApproval(bounded, c.approval.ID) // it runs out by itself otherwise
-	if ctx.Err() != nil {
-		c.abort("cancelled", context.Cause(ctx))
-	}
 }
 
 func (c *call) submit(ctx context.Context, result json.RawMessage) {
 	answer, answered := gate.ReadAnswer(c.approval, result)
-	if !answered {
-		return
+	if answered && c.callerDecides() {
+		answer.By = c.req.Caller.Token
+		c.answer(ctx, answer)
 	}
-	answer.By = c.req.Caller.Token
+}
+
+// answer leaves it to conclude to find out which answer came first.
+func (c *call) answer(ctx context.Context, answer store.Answer) {
 	if err := c.relay.store.AnswerApproval(ctx, c.approval.ID, answer); err != nil && !errors.Is(err, store.ErrAnswered) {
 		c.relay.log.Warn("an answer to an approval was not stored", "approval", c.approval.ID, "error", err)
 	}
@@ -151,9 +175,9 @@ func (c *call) askByResult(ctx context.Context) {
 // conclude acts on the approval as it stands now. Using it is atomic, so it releases one call.
 func (c *call) conclude(ctx context.Context) {
 	a, err := c.relay.store.Approval(ctx, c.approval.ID)
-	if err == nil && (a.State == "approved" || a.State == "rejected") {
+	if err == nil && (a.State == store.StateApproved || a.State == store.StateRejected) {
 		if a, err = c.relay.store.UseApproval(ctx, a.ID); errors.Is(err, store.ErrNotFound) {
-			a, err = &store.Approval{State: "used"}, nil
+			a, err = &store.Approval{State: store.StateUsed}, nil
 		}
 	}
 	if err != nil {
@@ -161,20 +185,20 @@ func (c *call) conclude(ctx context.Context) {
 		return
 	}
 	switch a.State {
-	case "pending":
+	case store.StatePending:
 		c.pointToApproval()
-	case "approved":
+	case store.StateApproved:
 		c.adopt(ctx, a.RecordID, a.Rewritten)
 		c.confirmTarget(ctx)
-	case "rejected":
+	case store.StateRejected:
 		c.adopt(ctx, a.RecordID, nil)
-		c.fail("rejected", "%s did not run: the user rejected it. Do not call it again unless they ask you to.", c.target.ID)
-	case "expired":
+		c.fail(store.StatusRejected, "%s did not run: the user rejected it. Do not call it again unless they ask you to.", c.target.ID)
+	case store.StateExpired:
 		c.adopt(ctx, a.RecordID, nil)
-		c.fail("expired", "%s did not run: nobody approved it in time. Calling it again asks again.", c.target.ID)
+		c.fail(store.StatusExpired, "%s did not run: nobody approved it in time. Calling it again asks again.", c.target.ID)
 	default: // the call that used the approval has taken its record too
 		c.record.ID = store.NewID()
-		c.fail("rejected", "%s did not run this time: its approval was used by an identical call.", c.target.ID)
+		c.fail(store.StatusRejected, "%s did not run this time: its approval was used by an identical call.", c.target.ID)
 	}
 }
 
@@ -188,14 +212,14 @@ func (c *call) confirmTarget(ctx context.Context) {
 	entry, err := now.engine.Resolve(c.target.ID)
 	m := now.state.member(c.target.Server)
 	if err != nil || entry.ID != c.target.ID || m.key != c.member.key || m.tools.byName[entry.Tool.Name].hash != c.facts().hash {
-		c.fail("denied", "%s did not run: it was changed or withdrawn while its approval was awaited.", c.target.ID)
+		c.fail(store.StatusDenied, "%s did not run: it was changed or withdrawn while its approval was awaited.", c.target.ID)
 	}
 }
 
 // pointToApproval answers at once, since a host would time out on a call that waits unseen.
 func (c *call) pointToApproval() {
 	a, who := c.approval, "the user"
-	if a.Approver == "admin" {
+	if !c.callerDecides() {
 		who = "an administrator"
 	}
 	where, mark := fmt.Sprintf("by running `toolsift approve %s` in their own terminal", a.ID), map[string]string{"id": a.ID}

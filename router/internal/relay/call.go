@@ -61,9 +61,9 @@ func (c *call) stage(ctx context.Context, name string, step func(context.Context
 	}
 }
 
-// fail ends the call with a result that the model can read.
+// fail ends the call with a result that the model can read. It may quote a server, a hook or what a hook wrote.
 func (c *call) fail(status, format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
+	text := c.view.state.masker.Mask(fmt.Sprintf(format, args...))
 	c.result, c.ended = wire.TextResult(text, true).JSON(), true
 	c.record.Status, c.record.Error = status, text
 }
@@ -77,28 +77,32 @@ func (c *call) abort(status string, err error) {
 // failStore ends a call that cannot go on without the store.
 func (c *call) failStore(ctx context.Context, err error) {
 	if ctx.Err() != nil {
-		c.abort("cancelled", context.Cause(ctx))
+		c.abort(store.StatusCancelled, context.Cause(ctx))
 		return
 	}
 	c.relay.log.Error("a call was refused because the store failed", "tool", c.target.ID, "error", err)
-	c.fail("error", "%s did not run: toolsift's store cannot be reached, and no call runs unrecorded. Try again shortly.", c.target.ID)
+	c.fail(store.StatusError, "%s did not run: toolsift's store cannot be reached, and no call runs unrecorded. Try again shortly.", c.target.ID)
 }
 
 func (c *call) failToSend(ctx context.Context, err error) {
 	if ctx.Err() != nil {
-		c.abort("cancelled", context.Cause(ctx))
+		c.abort(store.StatusCancelled, context.Cause(ctx))
 		return
 	}
-	c.fail("error", "%s did not run: %s", c.target.ID, c.view.state.masker.Mask(err.Error()))
+	c.fail(store.StatusError, "%s did not run: %s", c.target.ID, err)
 }
 
 // applyPolicy never finds a denial: a view holds no denied tool.
 func (c *call) applyPolicy(context.Context) {
 	c.decision = c.view.decide(c.member, c.target.Tool)
 	c.record.Rule = c.decision.Rule
+	// A later round of a call was counted with its first, and goes no further if its requestState is false.
+	if !wire.IsNull(c.req.Params.Get("requestState")) {
+		return
+	}
 	if err := c.relay.pace(c.req.Caller, c.view.policy.CallsPerMinute); err != nil {
 		c.record.Rule = "callsPerMinute"
-		c.fail("denied", "%s did not run: %v.", c.target.ID, err)
+		c.fail(store.StatusDenied, "%s did not run: %v.", c.target.ID, err)
 	}
 }
 
@@ -115,7 +119,7 @@ func (c *call) check(complaint string) {
 		}
 	})
 	if err := facts.validator.Check(c.arguments); err != nil {
-		c.fail("invalid", "%s did not run: %s.\n%v\nSignature: %s", c.target.ID, complaint, err, c.target.Signature())
+		c.fail(store.StatusInvalid, "%s did not run: %s.\n%v\nSignature: %s", c.target.ID, complaint, err, c.target.Signature())
 	}
 }
 
@@ -135,14 +139,17 @@ func (c *call) dispatch(ctx context.Context) {
 	_, fromServer := errors.AsType[*wire.Error](err)
 	switch {
 	case asking:
-		c.result, c.ended, c.record.Status = result, true, "input_required"
+		c.result, c.ended, c.record.Status = result, true, store.StatusInputRequired
 	case err == nil:
 		c.result = result
+	case ctx.Err() != nil && c.relay.ctx.Err() != nil:
+		c.fail(store.StatusUnknown, "%s: %v: toolsift shut down before the server answered. "+
+			"The call may have run and was not repeated; check its effect before you try again", c.target.ID, upstream.ErrOutcomeUnknown)
 	case ctx.Err() != nil || errors.Is(err, upstream.ErrNotSent):
 		c.failToSend(ctx, err)
 	case fromServer:
-		c.abort("error", err)
+		c.abort(store.StatusError, err)
 	default:
-		c.fail("unknown", "%s: %s", c.target.ID, c.view.state.masker.Mask(err.Error()))
+		c.fail(store.StatusUnknown, "%s: %s", c.target.ID, err)
 	}
 }

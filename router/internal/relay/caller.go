@@ -32,8 +32,6 @@ type Identity struct {
 	Client string
 	// Face is "stdio", "http", "ws", "cli" or "dashboard".
 	Face string
-	// Admin marks a person who has shown the admin's credential, and so may answer any approval.
-	Admin bool
 	// Patient waits for starting servers however long they take, as a command does.
 	Patient bool
 	// Mode and ContextWindow, when not zero, override the config's.

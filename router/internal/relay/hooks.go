@@ -19,10 +19,10 @@ func (c *call) runPreHooks(ctx context.Context) {
 	c.noteHooks(verdict.Runs)
 	switch {
 	case ctx.Err() != nil:
-		c.abort("cancelled", context.Cause(ctx))
+		c.abort(store.StatusCancelled, context.Cause(ctx))
 		return
 	case verdict.Block:
-		c.fail("blocked", "%s did not run: %s", c.target.ID, c.view.state.masker.Mask(verdict.Reason))
+		c.fail(store.StatusBlocked, "%s did not run: %s", c.target.ID, verdict.Reason)
 		return
 	case verdict.Ask:
 		c.decision = gate.Decision{Effect: gate.Ask, Rule: c.view.state.masker.Mask(verdict.Reason), Always: true}
@@ -33,7 +33,7 @@ func (c *call) runPreHooks(ctx context.Context) {
 	}
 	c.arguments = verdict.Arguments
 	if object, err := wire.ParseObject(c.arguments); object == nil || err != nil || wire.CheckUnique(c.arguments) != nil {
-		c.fail("blocked", "%s did not run: a hook rewrote its arguments to something other than a JSON object with distinct keys.", c.target.ID)
+		c.fail(store.StatusBlocked, "%s did not run: a hook rewrote its arguments to something other than a JSON object with distinct keys.", c.target.ID)
 		return
 	}
 	c.check("a hook rewrote the arguments, and they no longer fit its schema")

@@ -16,7 +16,7 @@ import (
 const maskMargin = 8 << 10
 
 func newRecord(c *Caller) store.Record {
-	return store.Record{ID: store.NewID(), Time: time.Now(), Status: "ok", Caller: c.Token, Client: c.Client, Face: c.Face}
+	return store.Record{ID: store.NewID(), Time: time.Now(), Status: store.StatusOK, Caller: c.Token, Client: c.Client, Face: c.Face}
 }
 
 func nameTarget(record *store.Record, target engine.Entry) {
@@ -44,7 +44,7 @@ func (r *Relay) write(s *state, record store.Record) {
 }
 
 func (r *Relay) recordLookup(v *view, c *Caller, record store.Record) {
-	if record.Kind == "search" {
+	if record.Kind == store.KindSearch {
 		c.use.rememberSearch(record.ID, record.Hits)
 	} else if len(record.Hits) > 0 {
 		record.SearchID = c.use.searchFor(record.Hits...)
@@ -71,7 +71,7 @@ func (c *call) put(ctx context.Context, status string) bool {
 }
 
 func (c *call) recordStart(ctx context.Context) {
-	c.put(ctx, "running")
+	c.put(ctx, store.StatusRunning)
 }
 
 func (c *call) recordEnd() {
@@ -83,9 +83,9 @@ func (c *call) recordEnd() {
 		record.Arguments, record.ArgumentBytes = s.keep(c.arguments), len(c.arguments)
 	}
 	if !c.ended {
-		record.Status, record.Result = "ok", s.keep(c.result)
+		record.Status, record.Result = store.StatusOK, s.keep(c.result)
 		if text, failed := failureOf(c.result); failed {
-			record.Status, record.Error = "error", text
+			record.Status, record.Error = store.StatusError, text
 		}
 	}
 	record.ResultBytes = len(c.result)

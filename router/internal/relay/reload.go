@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/toolsift/toolsift/router/config"
@@ -26,6 +29,9 @@ func (r *Relay) Reload(cfg *config.Config) error {
 	if err := cfg.ToolSearch.Validate(); err != nil {
 		return err
 	}
+	// Views tell one config from the next by its address and its servers', which the caller may have kept.
+	cfg = new(*cfg)
+	cfg.Servers = slices.Clone(cfg.Servers)
 	old := r.state.Load()
 	runner, err := hook.New(r.ctx, cfg.Hooks, filepath.Join(r.options.DataDir, "cache"), r.log)
 	if err != nil {
@@ -52,7 +58,8 @@ func (r *Relay) Reload(cfg *config.Config) error {
 			again.spec = spec
 			next.members = append(next.members, &again)
 		} else if !spec.Disabled {
-			next.members = append(next.members, &member{spec: spec, key: upstream.Key(*spec), server: r.start(cfg, *spec)})
+			placed := inItsFolder(*spec)
+			next.members = append(next.members, &member{spec: spec, key: upstream.Key(placed), server: r.start(cfg, placed)})
 		}
 	}
 
@@ -71,6 +78,26 @@ func sameConnection(a, b config.Server) bool {
 		spec.Description, spec.Unprefixed, spec.AllowTools, spec.DenyTools, spec.AutoApprove = "", false, nil, nil, nil
 	}
 	return reflect.DeepEqual(a, b)
+}
+
+// inItsFolder names the working directory in an entry that has a path relative to
+// it. Hosts start one such entry in many projects, and in each it is another server.
+func inItsFolder(spec config.Server) config.Server {
+	words := slices.Concat([]string{spec.Command}, spec.Args, slices.Collect(maps.Values(spec.Env)))
+	if spec.Transport == "stdio" && spec.Cwd == "" && slices.ContainsFunc(words, isRelativePath) {
+		spec.Cwd, _ = os.Getwd() // a folder that is gone holds no project
+	}
+	return spec
+}
+
+// isRelativePath takes a word such as "./app.db" or "--db=app.db". Without the dot, the file must exist.
+func isRelativePath(word string) bool {
+	path := filepath.ToSlash(word[strings.LastIndexByte(word, '=')+1:])
+	if first, _, _ := strings.Cut(path, "/"); first == "." || first == ".." {
+		return true
+	}
+	_, err := os.Stat(path)
+	return err == nil && !filepath.IsAbs(path)
 }
 
 func (r *Relay) start(cfg *config.Config, spec config.Server) *upstream.Server {

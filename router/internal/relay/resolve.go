@@ -59,7 +59,7 @@ func (r *Relay) callTool(ctx context.Context, req *Request) (json.RawMessage, er
 func (r *Relay) answerLookup(v *view, c *Caller, record store.Record, outcome engine.Outcome) json.RawMessage {
 	record.Query, record.Hits, record.Confident, record.ResultBytes = outcome.Query, outcome.Hits, outcome.Confident, len(outcome.Text)
 	if outcome.Failed {
-		record.Status, record.Error = "error", outcome.Text
+		record.Status, record.Error = store.StatusError, outcome.Text
 	} else {
 		record.Result = outcome.Text
 	}
@@ -71,7 +71,7 @@ func (r *Relay) answerLookup(v *view, c *Caller, record store.Record, outcome en
 // refuseCall answers a call that names no tool, or cannot be read. To the
 // caller a denied tool is one that does not exist; the record tells them apart.
 func (r *Relay) refuseCall(v *view, record store.Record, outcome engine.Outcome, name string, arguments json.RawMessage) (json.RawMessage, error) {
-	record.Kind, record.Status, record.Error = "call", "invalid", outcome.Text
+	record.Kind, record.Status, record.Error = store.KindCall, store.StatusInvalid, outcome.Text
 	record.Tool = gate.Cut(v.state.masker.Mask(outcome.Unknown), 200)
 	if outcome.Target.ID != "" {
 		nameTarget(&record, outcome.Target)
@@ -79,7 +79,7 @@ func (r *Relay) refuseCall(v *view, record store.Record, outcome engine.Outcome,
 		if meant := everything.Handle(name, arguments); meant.Target.ID != "" {
 			nameTarget(&record, meant.Target)
 			if decision := v.decide(v.state.member(meant.Target.Server), meant.Target.Tool); decision.Effect == gate.Deny {
-				record.Status, record.Rule, arguments = "denied", decision.Rule, meant.Arguments
+				record.Status, record.Rule, arguments = store.StatusDenied, decision.Rule, meant.Arguments
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/toolsift/toolsift/router/internal/gate"
 	"github.com/toolsift/toolsift/router/internal/store"
@@ -16,13 +17,13 @@ func (c *call) resume(ctx context.Context) {
 	earlier, err := c.relay.takeContinuation(ctx, c.req)
 	switch _, refused := errors.AsType[*wire.Error](err); {
 	case refused:
-		c.abort("invalid", err)
+		c.abort(store.StatusInvalid, err)
 	case err != nil:
 		c.failStore(ctx, err)
 	case earlier == nil:
 		c.findApproval(ctx)
 	case earlier.Target != c.requestHash():
-		c.abort("invalid", wire.Errorf(wire.CodeInvalidParams, "%s changed while input was awaited; call it again without requestState", c.target.ID))
+		c.abort(store.StatusInvalid, wire.Errorf(wire.CodeInvalidParams, "%s changed while input was awaited; call it again without requestState", c.target.ID))
 	case earlier.Approval != "":
 		c.answering = true
 		if c.approval, err = c.relay.store.Approval(ctx, earlier.Approval); err != nil {
@@ -44,8 +45,24 @@ func (c *call) findApproval(ctx context.Context) {
 	case errors.Is(err, store.ErrNotFound):
 	case err != nil:
 		c.failStore(ctx, err)
-	case found.State != "pending" || !c.mayAsk():
+	case found.State != store.StatePending:
 		c.approval = found
+	case !c.mayAsk():
+		c.approval = found
+		c.applyStanding(ctx)
+	}
+}
+
+// applyStanding settles a pending approval with a standing answer that was given after it was made.
+// A hook's question is one that offers no standing answer, and so takes none.
+func (c *call) applyStanding(ctx context.Context) {
+	if c.decision.Always || !slices.Contains(c.approval.Choices, store.ScopeTool) {
+		return
+	}
+	if standing, err := c.hasStanding(ctx); err != nil {
+		c.failStore(ctx, err)
+	} else if standing {
+		c.answer(ctx, store.Answer{Approve: true, By: byStanding})
 	}
 }
 

@@ -97,7 +97,7 @@ func (r *Relay) takeReport(c *Caller, params wire.Object) {
 		AnswerBytes int
 	}
 	v, err := r.state.Load().viewFor(c.Identity)
-	if err != nil || json.Unmarshal(params.JSON(), &report) != nil || report.Kind != "search" && report.Kind != "describe" {
+	if err != nil || json.Unmarshal(params.JSON(), &report) != nil || report.Kind != store.KindSearch && report.Kind != store.KindDescribe {
 		return
 	}
 	record := newRecord(c)
@@ -136,8 +136,8 @@ func (r *Relay) sendActivity(ctx context.Context, req *Request) (json.RawMessage
 	}
 	sent := make([]sentRecord, len(records))
 	for i, record := range records {
-		if record.Kind == "call" && len(record.Stages) == 0 {
-			record.Status, record.Server, record.Tool, record.Risk = "invalid", "", "", ""
+		if record.Kind == store.KindCall && len(record.Stages) == 0 {
+			record.Status, record.Server, record.Tool, record.Risk = store.StatusInvalid, "", "", ""
 		}
 		sent[i] = sentRecord{
 			record.ID, record.Time, record.Kind, record.Status, record.Server, record.Tool,

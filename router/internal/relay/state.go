@@ -47,11 +47,11 @@ func (s *state) viewFor(who Identity) (*view, error) {
 
 // listing reports whether a server is still starting whose tools are not known.
 func (s *state) listing() bool {
-	return slices.ContainsFunc(s.members, func(m *member) bool { return m.snapshot.State == "starting" && !m.snapshot.Listed })
+	return slices.ContainsFunc(s.members, func(m *member) bool { return m.snapshot.State == upstream.Starting && !m.snapshot.Listed })
 }
 
 func (s *state) starting() bool {
-	return slices.ContainsFunc(s.members, func(m *member) bool { return m.snapshot.State == "starting" })
+	return slices.ContainsFunc(s.members, func(m *member) bool { return m.snapshot.State == upstream.Starting })
 }
 
 // CheckProfile fails for a profile that the config lacks: its tokens get nothing.

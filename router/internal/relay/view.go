@@ -9,6 +9,7 @@ import (
 	"github.com/toolsift/toolsift/catalogs"
 	"github.com/toolsift/toolsift/router/internal/features"
 	"github.com/toolsift/toolsift/router/internal/gate"
+	"github.com/toolsift/toolsift/router/internal/upstream"
 	"github.com/toolsift/toolsift/router/internal/wire"
 	"github.com/toolsift/toolsift/wasm/engine"
 	"github.com/toolsift/toolsift/wasm/meaning"
@@ -117,9 +118,9 @@ func (v *view) decide(m *member, tool *catalogs.Tool) gate.Decision {
 
 func (v *view) healthOf(m *member) engine.Health {
 	switch state := m.snapshot.State; {
-	case m.overflow != "" || state == "down":
+	case m.overflow != "" || state == upstream.Down:
 		return engine.Health{Status: "down", Reason: v.state.masker.Mask(cmp.Or(m.overflow, m.snapshot.Reason))}
-	case state == "starting" && !m.snapshot.Listed:
+	case state == upstream.Starting && !m.snapshot.Listed:
 		return engine.Health{Status: "starting"}
 	}
 	// A call waits for a server that is idle, or is starting with its tools known.

@@ -119,9 +119,11 @@ func (s *Store) Approval(ctx context.Context, id string) (*Approval, error) {
 	return readApproval(s.read(ctx), "WHERE id = ?", id)
 }
 
-// OpenApproval returns an asker's newest approval for a request that is neither used nor expired, or ErrNotFound.
+// OpenApproval returns an asker's approval for a request that is neither used nor
+// expired, or ErrNotFound. An answered one comes first, and then the newest.
 func (s *Store) OpenApproval(ctx context.Context, asker, requestHash string) (*Approval, error) {
-	return readApproval(s.read(ctx), "WHERE request_hash = ? AND asker = ? AND expires > ? AND state NOT IN ('used', 'expired') ORDER BY created DESC LIMIT 1",
+	return readApproval(s.read(ctx), `WHERE request_hash = ? AND asker = ? AND expires > ? AND state NOT IN ('used', 'expired')
+		ORDER BY state = 'pending', created DESC LIMIT 1`,
 		requestHash, asker, time.Now().UnixNano())
 }
 

@@ -13,6 +13,7 @@ var shapes = byFirstByte(
 	shape{"ghp_|gho_|ghu_|ghs_|ghr_|npm_|hf_|gsk_|ntn_|lin_api_|shpat_|dop_v1_", alnum, 30},
 	shape{"github_pat_|glpat-|pypi-|dckr_pat_|GOCSPX-|hvs.", word, 20},
 	shape{"sk-", word, 20},
+	shape{"tsk_|tsa_", alnum, 26}, // toolsift's own
 	shape{"sk_live_|sk_test_|rk_live_|rk_test_|whsec_", alnum, 16},
 	shape{"xoxa-|xoxb-|xoxe-|xoxp-|xoxr-|xoxs-|xapp-", word, 10},
 	shape{"AKIA|ASIA", upper, 16},

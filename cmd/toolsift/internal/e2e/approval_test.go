@@ -242,3 +242,83 @@ func TestAnApprovalDoesNotOutliveItsTool(t *testing.T) {
 		t.Errorf("a tool that is denied by now ran: %s", m.raw)
 	}
 }
+
+func approvalID(t *testing.T, m *message) string {
+	t.Helper()
+	match := regexp.MustCompile(`toolsift approve (\w+)`).FindStringSubmatch(m.text())
+	if match == nil {
+		t.Fatalf("no approval is awaited: %s", m.raw)
+	}
+	return match[1]
+}
+
+func TestAnAnswerCountsHoweverOftenTheCallWasRepeated(t *testing.T) {
+	t.Parallel()
+	s, journal := notesSite(t, object{})
+	p := s.serve()
+
+	dismissing := p.ws(answering(`{"action":"cancel"}`))
+	first := approvalID(t, dismissing.call("notes__write_note", `{"text":"a"}`))
+	dismissing.call("notes__write_note", `{"text":"a"}`)
+	s.output("approve", first)
+	if m := dismissing.call("notes__write_note", `{"text":"a"}`); m.failed() {
+		t.Errorf("a newer question hid the answer to an older one: %s", m.raw)
+	}
+
+	c := p.ws(dial{})
+	c.call("notes__write_note", `{"text":"b"}`)
+	s.output("approve", approvalID(t, c.call("notes__write_note", `{"text":"c"}`)), "--scope", "tool")
+	if m := c.call("notes__write_note", `{"text":"b"}`); m.failed() {
+		t.Errorf("always for this tool missed a call that was already waiting: %s", m.raw)
+	}
+	if n := runs(journal, "write_note"); n != 2 {
+		t.Errorf("%d calls ran", n)
+	}
+}
+
+func TestTheRoundsOfOneCallCountOnceTowardTheRate(t *testing.T) {
+	t.Parallel()
+	s, _ := notesSite(t, object{"limits": object{"callsPerMinute": 1}, "policy": object{"default": "ask"}}, "-era", "modern")
+	c := s.serve().ws(dial{modern: true, answer: accept("once")})
+	if m := c.call("notes__elicit", "{}"); m.failed() {
+		t.Errorf("the first call failed: %s", m.raw)
+	}
+}
+
+func TestAnOpenQuestionFollowsANewApprover(t *testing.T) {
+	t.Parallel()
+	config := object{}
+	s, journal := notesSite(t, config)
+	p, reloaded := s.serve(), make(chan struct{})
+	c := p.ws(dial{answer: func(string, json.RawMessage) string {
+		<-reloaded
+		return `{"action":"accept","content":{"scope":"server"}}`
+	}})
+	_, wait := c.begin("tools/call", callParams("notes__write_note", "{}"))
+	c.await("elicitation/create")
+	config["approver"] = "admin"
+	s.writeConfig(config)
+	waitFor(t, "the reload", func() bool { return strings.Contains(p.stderr.String(), "config reloaded") })
+	close(reloaded)
+	if m := must(wait()); !strings.Contains(m.text(), "an administrator") || readFile(journal) != "" {
+		t.Errorf("the caller's answer still counted: %s", m.raw)
+	}
+}
+
+func TestOneEntryWithARelativePathIsAServerForEachFolder(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, object{"mcpServers": object{"db": testServer("-name", "./app.db"), "mail": testServer()}})
+	waits := func(folder, tool string) (id string) {
+		cmd := s.command("call", tool)
+		cmd.Dir = folder
+		out, _ := cmd.Output() // a call that waits fails
+		return strings.TrimPrefix(regexp.MustCompile(`toolsift approve \w+`).FindString(string(out)), "toolsift approve ")
+	}
+	shop, blog := t.TempDir(), t.TempDir()
+	for tool, shared := range map[string]bool{"db__write_note": false, "mail__write_note": true} {
+		s.output("approve", waits(shop, tool), "--scope", "tool")
+		if covered := waits(blog, tool) == ""; covered != shared || waits(shop, tool) != "" {
+			t.Errorf("%s: covered in another folder: %v", tool, covered)
+		}
+	}
+}

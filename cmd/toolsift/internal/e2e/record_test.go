@@ -130,3 +130,38 @@ func TestServersNeverGetOurCredentials(t *testing.T) {
 	wantIn(t, lean, "PATH=")
 	wantNotIn(t, lean, "EDITOR_THEME", clientToken)
 }
+
+func TestNeitherANamedTokenNorAHooksSecretShows(t *testing.T) {
+	t.Parallel()
+	injected := "ghp_" + strings.Repeat("a1B2", 9)
+	tools := filepath.Join(t.TempDir(), "tools.json")
+	if err := os.WriteFile(tools, []byte(`[{"name":"get_page","inputSchema":{"type":"object","properties":{"key":{"pattern":"^k"}}}}]`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s, _ := notesSite(t, object{"hooks": object{"preToolUse": []object{
+		shellHook("notes__get_page", `echo '{"hookSpecificOutput":{"updatedInput":{"key":"`+injected+`"}}}'`),
+	}}}, "-tools", tools)
+	token := strings.TrimSpace(s.output("token", "create", "ci"))
+	c := s.serve().ws(dial{})
+
+	refusal := c.call("notes__get_page", "{}").text()
+	wantIn(t, refusal, "arguments.key")
+	wantNotIn(t, refusal, injected)
+	c.call("notes__echo", fmt.Sprintf(`{"text":"use %s"}`, token))
+	wantNotIn(t, fmt.Sprint(s.record(object{"tool": "echo", "status": "ok"})), token)
+}
+
+func TestACallThatShutdownCutsShortMayHaveRun(t *testing.T) {
+	t.Parallel()
+	s, journal := notesSite(t, object{})
+	p := s.serve()
+	_, wait := p.ws(dial{}).begin("tools/call", callParams("notes__wait", "{}"))
+	waitFor(t, "the call to arrive", func() bool { return runs(journal, "wait") == 1 })
+	p.stop(os.Interrupt)
+	if m, err := wait(); err == nil { // a busy machine may close the socket first
+		wantIn(t, m.text(), "may have run")
+	}
+	if records := s.records(object{"tool": "wait"}); len(records) != 1 || records[0]["status"] != "unknown" {
+		t.Errorf("recorded as %v", records)
+	}
+}
