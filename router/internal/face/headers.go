@@ -66,3 +66,21 @@ func checkHeader(header http.Header, name, want string) error {
 func mismatch(name, got, want string) error {
 	return wire.Errorf(wire.CodeHeaderMismatch, "the header %s is %.200q, but the body says %.200q", name, got, want)
 }
+
+// adoptTrace puts a request's trace headers into its _meta, by which MCP carries them, unless that has a trace already.
+func adoptTrace(header http.Header, m *wire.Message) {
+	if !m.IsRequest() || header.Get("traceparent") == "" {
+		return
+	}
+	params, err1 := wire.ParseObject(m.Params)
+	meta, err2 := wire.ParseObject(params.Get("_meta"))
+	if err1 != nil || err2 != nil || meta.Get("traceparent") != nil {
+		return
+	}
+	for _, name := range []string{"traceparent", "tracestate"} {
+		if value := header.Get(name); value != "" {
+			meta = meta.With(name, wire.Quote(value))
+		}
+	}
+	m.Params = params.WithMeta(meta).JSON()
+}

@@ -55,6 +55,8 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, pass *pass) {
 		return
 	}
 
+	adoptTrace(r.Header, m)
+
 	var s *session
 	switch {
 	case !modern && m.IsRequest() && m.Method == "initialize":

@@ -19,8 +19,10 @@ type outbox struct {
 	broken func()
 	limit  int
 
-	mu      sync.Mutex
-	queue   [][]byte
+	mu    sync.Mutex
+	queue [][]byte
+	// updates holds the resource updates that were queued behind a backlog.
+	updates map[string]bool
 	backlog int
 	writing bool
 	closed  bool
@@ -29,16 +31,23 @@ type outbox struct {
 
 // post queues a message and returns at once.
 func (o *outbox) post(m *wire.Message) {
-	if o.enqueue(m.JSON(), isChatter(m.Method)) {
+	if o.enqueue(m.JSON(), m.Method) {
 		go o.drain()
 	}
 }
 
-// isChatter is true of progress, logs and a server's notifications of its own making.
-func isChatter(method string) bool {
+// canDrop is true of progress, logs, a server's notifications of its own making, and an update that is queued already.
+func (o *outbox) canDrop(message []byte, method string) bool {
 	switch method {
-	case "notifications/cancelled", "notifications/resources/updated", "notifications/subscriptions/acknowledged":
+	case "notifications/cancelled", "notifications/subscriptions/acknowledged":
 		return false
+	case "notifications/resources/updated":
+		if o.updates == nil {
+			o.updates = map[string]bool{}
+		}
+		queued := o.updates[string(message)]
+		o.updates[string(message)] = true
+		return queued
 	}
 	return strings.HasPrefix(method, "notifications/") && !strings.HasSuffix(method, "/list_changed")
 }
@@ -47,13 +56,13 @@ func isChatter(method string) bool {
 func (o *outbox) send(m *wire.Message) { o.sendRaw(m.JSON()) }
 
 func (o *outbox) sendRaw(message []byte) {
-	if o.enqueue(message, false) {
+	if o.enqueue(message, "") {
 		o.drain()
 	}
 }
 
 // enqueue reports whether its caller has become the writer.
-func (o *outbox) enqueue(message []byte, droppable bool) bool {
+func (o *outbox) enqueue(message []byte, method string) bool {
 	o.mu.Lock()
 	if o.backlog > o.limit {
 		o.mu.Unlock()
@@ -61,7 +70,7 @@ func (o *outbox) enqueue(message []byte, droppable bool) bool {
 		return false
 	}
 	defer o.mu.Unlock()
-	if o.closed || droppable && o.backlog > chatterBytes {
+	if o.closed || o.backlog > chatterBytes && o.canDrop(message, method) {
 		return false
 	}
 	o.queue, o.backlog = append(o.queue, message), o.backlog+len(message)
@@ -78,6 +87,7 @@ func (o *outbox) drain() {
 	for written := 0; ; {
 		o.mu.Lock()
 		batch := o.queue
+		o.updates = nil
 		o.queue, o.backlog, o.writing = nil, o.backlog-written, len(batch) > 0
 		o.mu.Unlock()
 		if len(batch) == 0 {

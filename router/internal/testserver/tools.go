@@ -154,7 +154,7 @@ func (s *server) ask(r *request, times int, method string, params object) (any, 
 			r.notify("notifications/cancelled", object{"requestId": id})
 			return nil, r.ctx.Err()
 		}
-		if answer.Error != nil {
+		if answer.Result == nil {
 			result := text(answer.Error.Message)
 			result["isError"] = true
 			return result, nil

@@ -14,6 +14,8 @@ const (
 	maxBackoff = time.Minute
 	// A server that ran for this long starts again without delay.
 	steady = 10 * time.Second
+	// One that stops again after this many short runs counts as down while it waits.
+	crashLoop = 2
 	// For this long after a failed start, calls are refused rather than cause another.
 	coolOff = time.Second
 )
@@ -59,6 +61,8 @@ func (s *Server) supervise() {
 		}
 		if live == nil {
 			failures = max(failures, 1)
+		} else if failures >= crashLoop {
+			s.setState(Down, "it keeps stopping: "+s.explain(err, 0).Error())
 		}
 		if failures++; failures > 1 && !s.pause(time.After(backoff(failures-1)), err) {
 			return

@@ -70,10 +70,17 @@ func TestListsArePagedAndFollowed(t *testing.T) {
 
 func TestFailedStartsSayWhy(t *testing.T) {
 	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/moved" {
-			http.Redirect(w, r, "http://localhost:"+strings.Split(r.Host, ":")[1]+"/", http.StatusTemporaryRedirect)
+		// The same server under another name is another origin.
+		elsewhere := "http://localhost:" + strings.Split(r.Host, ":")[1] + "/"
+		switch r.URL.Path {
+		case "/moved":
+			http.Redirect(w, r, elsewhere, http.StatusTemporaryRedirect)
+		case "/sse":
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprintf(w, "\uFEFFevent:endpoint\r\n: a comment\r\ndata:%s\r\n\r\n", elsewhere)
+		default:
+			fmt.Fprint(w, "<html>")
 		}
-		fmt.Fprint(w, "<html>")
 	}))
 	t.Cleanup(page.Close)
 	closed, kill := listen(t, "-transport", "http")
@@ -94,6 +101,7 @@ func TestFailedStartsSayWhy(t *testing.T) {
 		`cannot be reached`:   {Transport: "auto", URL: closed + "?key=s3cret"},
 		`401 Unauthorized (bad token); check the cre`: keyed,
 		`without a JSON-RPC answer`:                   {Transport: "auto", URL: page.URL},
+		`sent to another host`:                        {Transport: "sse", URL: page.URL + "/sse"},
 		`if you trust it`:                             {Transport: "http", URL: page.URL + "/moved"},
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -118,6 +126,12 @@ func TestCrashIsNotRepeatedAndTheNextCallWorks(t *testing.T) {
 		equal(t, call(t, s, "echo", `{}`), `{}`)
 		equal(t, j.count(`"crash"`), round)
 	}
+	eventually(t, "a crash loop to show", func() bool {
+		if s.Snapshot().State == upstream.Ready {
+			_, _ = s.Do(t.Context(), request("crash", `{}`))
+		}
+		return strings.Contains(s.Snapshot().Reason, "it keeps stopping: it ended with exit status 3; its stderr ends: crashing as told")
+	})
 	contains(t, s.Stderr(), "crashing as told")
 }
 

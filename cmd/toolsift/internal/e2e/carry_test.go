@@ -244,7 +244,11 @@ func TestParamHeadersMustAgreeWithTheArguments(t *testing.T) {
 		if tc.header != "" {
 			header.Set("Mcp-Param-Region", tc.header)
 		}
+		header.Set("traceparent", "00-ab-cd-01")
 		_, answer := exchange(t, http.MethodPost, p.url+"/mcp?mode="+tc.mode, header, body) //nolint:bodyclose // exchange has closed it
+		if tc.want != "-32020" {
+			wantIn(t, answer, `Traceparent\":[\"00-ab-cd-01`)
+		}
 		wantIn(t, answer, tc.want)
 		wantNotIn(t, answer, clientToken)
 	}

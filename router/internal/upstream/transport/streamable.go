@@ -122,7 +122,7 @@ func (s *streamable) follow(ctx context.Context, response *http.Response, r Rece
 		if _, large := errors.AsType[*wire.TooLargeError](err); large || *answered || at.lastID == "" || !Sleep(ctx, max(at.retry, 10*time.Millisecond)) {
 			return err
 		}
-		if response, err = s.do(ctx, http.MethodGet, http.Header{"Last-Event-Id": {at.lastID}}, nil); err != nil {
+		if response, err = s.do(ctx, http.MethodGet, http.Header{"Last-Event-Id": {at.lastID}}, nil); err != nil { //nolint:bodyclose // relay closes it
 			// Only the text: that this GET was not sent says nothing of the call.
 			return errors.New("its answer broke off, and cannot be resumed: " + err.Error())
 		}
