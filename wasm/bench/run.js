@@ -102,6 +102,8 @@ function speed() {
   const large = catalogOf("real-large");
   const pack = join(scratch, "large.pack");
   toolsift(["pack", "--catalog", large, "--output", pack]);
+  const empty = join(scratch, "empty");
+  writeFileSync(empty, "[]");
   const tenfold = join(scratch, "tenfold.json");
   const { servers } = JSON.parse(readFileSync(large));
   const copies = Array.from({ length: 10 }, (_, i) => servers.map((s) => ({ ...s, name: `${s.name}-${i}` })));
@@ -111,6 +113,7 @@ function speed() {
   const rows = [
     ["toolsift", "toolsift", large, 100_000],
     ["toolsift, from a pack", "toolsift", pack, 20_000],
+    ["toolsift, with no tools", "toolsift", empty, 200],
     ["toolsift, words only", "toolsift, words only", large, 20_000],
     ["FlexSearch", "FlexSearch", large, 2000],
     ["MiniSearch", "MiniSearch", large, 400],
