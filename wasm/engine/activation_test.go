@@ -109,6 +109,9 @@ func TestListingKeepsToItsBudget(t *testing.T) {
 		if budget >= 20 {
 			wantText(t, description[:min(len(description), 2000)], "Servers (tools): ", " more")
 		}
+		if budget >= 4000 {
+			wantText(t, description, `"server" 99 (2)`, "first_tool")
+		}
 	}
 }
 

@@ -50,7 +50,7 @@ func (e *Engine) hitLines(hits []Hit) (lines []string) {
 }
 
 func (e *Engine) advice() string {
-	servers := e.serverLine(nil, shortListBytes)
+	servers := e.serverLine()
 	if servers == "" {
 		return "No server offers any tools."
 	}

@@ -9,6 +9,7 @@ import (
 
 const (
 	bytesPerToken = 4
+	serverLead    = "Servers (tools): "
 	// serverLineBytes keeps the help and the servers within the 2 KB at which hosts cut a description.
 	serverLineBytes = 1700
 	// shortListBytes is for the list of servers in an answer.
@@ -33,10 +34,14 @@ type stanza struct {
 
 func (e *Engine) listing(core []bool) string {
 	room := e.settings.ListingTokens * bytesPerToken
-	servers := e.serverLine(core, min(room, serverLineBytes))
-	if servers == "" {
+	items := e.serverItems(core)
+	servers, shown := fit(serverLead, items, min(room, serverLineBytes))
+	if shown == 0 {
 		return ""
 	}
+	// To know that a server exists is worth more than a few names of another's tools.
+	rest, _ := fit("\nThose others: ", items[shown:], room-cost(servers))
+	servers += rest
 	room -= cost(servers)
 
 	var stanzas []*stanza
@@ -92,16 +97,20 @@ func (e *Engine) deferred(at int, core []bool) (tools []int) {
 	return tools
 }
 
-// serverLine names the servers that have deferred tools, in at most room bytes.
-func (e *Engine) serverLine(core []bool, room int) string {
-	var items []string
+// serverLine names the servers for an answer.
+func (e *Engine) serverLine() string {
+	line, _ := fit(serverLead, e.serverItems(nil), shortListBytes)
+	return line
+}
+
+// serverItems names the servers that have deferred tools.
+func (e *Engine) serverItems(core []bool) (items []string) {
 	for at, s := range e.catalog.shelves {
 		if tools := e.deferred(at, core); tools != nil {
 			items = append(items, fmt.Sprintf("%s (%d)", plain(s.name, maxNameBytes), len(tools)))
 		}
 	}
-	line, _ := fit("Servers (tools): ", items, room)
-	return line
+	return items
 }
 
 func (st *stanza) names(room int) (text string, all bool) {
@@ -109,7 +118,8 @@ func (st *stanza) names(room int) (text string, all bool) {
 	for i, at := range st.tools {
 		items[i] = plain(st.shelf.cards[at].name, maxNameBytes)
 	}
-	return fit("\n"+plain(st.shelf.name, maxNameBytes)+": ", items, room)
+	text, shown := fit("\n"+plain(st.shelf.name, maxNameBytes)+": ", items, room)
+	return text, shown == len(items)
 }
 
 func (st *stanza) summaries() string {
@@ -127,21 +137,21 @@ func (st *stanza) summaries() string {
 
 // fit lists as many items as there is room for, then how many more there are.
 // It returns "" if not one fits.
-func fit(lead string, items []string, room int) (text string, all bool) {
+func fit(lead string, items []string, room int) (text string, shown int) {
 	more := func(shown int) string {
 		if shown == len(items) {
 			return ""
 		}
 		return fmt.Sprintf(", and %d more", len(items)-shown)
 	}
-	shown, size := 0, cost(lead)-len(", ")
+	size := cost(lead) - len(", ")
 	for i := 0; i < len(items) && size <= room; i++ {
 		if size += len(", ") + cost(items[i]); size+len(more(i+1)) <= room {
 			shown = i + 1
 		}
 	}
 	if shown == 0 {
-		return "", false
+		return "", 0
 	}
-	return lead + strings.Join(items[:shown], ", ") + more(shown), shown == len(items)
+	return lead + strings.Join(items[:shown], ", ") + more(shown), shown
 }

@@ -169,5 +169,5 @@ func (e *Engine) resolveServer(name string) (int, error) {
 			return 0, fmt.Errorf("no server is called %q; the nearest is %q", name, plain(s.name, maxNameBytes))
 		}
 	}
-	return 0, fmt.Errorf("no server is called %q. %s", name, e.serverLine(nil, shortListBytes))
+	return 0, fmt.Errorf("no server is called %q. %s", name, e.serverLine())
 }
