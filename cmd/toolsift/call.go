@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,7 +32,7 @@ func newCallCommand() *cobra.Command {
 			if call.Arguments, err = callArguments(cmd, args[1:]); err != nil {
 				return err
 			}
-			if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
+			if atTerminal() && term.IsTerminal(int(os.Stderr.Fd())) {
 				call.Approve = askAtTerminal
 			}
 			r, err := flags.open(cmd)
@@ -88,23 +87,14 @@ func askAtTerminal(ctx context.Context, question string, choices []string) strin
 		prompt += ", [s] always for this server"
 	}
 	fmt.Fprintf(os.Stderr, "%s\n%s, or [n] no: ", printable(question), prompt)
-	typed := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		typed <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case line := <-typed:
-		if line == "y" || line == "yes" {
-			return "once"
+	line := readReply(ctx)
+	if line == "y" || line == "yes" {
+		return "once"
+	}
+	for _, choice := range choices {
+		if line == choice || line == choice[:1] {
+			return choice
 		}
-		for _, choice := range choices {
-			if line == choice || line == choice[:1] {
-				return choice
-			}
-		}
-	case <-ctx.Done():
-		fmt.Fprintln(os.Stderr)
 	}
 	return ""
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/toolsift/toolsift/router/internal/gate"
 	"github.com/toolsift/toolsift/router/internal/hook"
 	"github.com/toolsift/toolsift/router/internal/store"
-	"github.com/toolsift/toolsift/router/internal/wire"
 )
 
 // runPreHooks leaves out a call that comes back: its hooks ran the first time.
@@ -28,15 +27,10 @@ func (c *call) runPreHooks(ctx context.Context) {
 		c.decision = gate.Decision{Effect: gate.Ask, Rule: c.view.state.masker.Mask(verdict.Reason), Always: true}
 		c.record.Rule = c.decision.Rule
 	}
-	if verdict.Arguments == nil {
-		return
+	if verdict.Arguments != nil {
+		c.arguments = verdict.Arguments
+		c.check("a hook rewrote the arguments, and they no longer fit its schema")
 	}
-	c.arguments = verdict.Arguments
-	if object, err := wire.ParseObject(c.arguments); object == nil || err != nil || wire.CheckUnique(c.arguments) != nil {
-		c.fail(store.StatusBlocked, "%s did not run: a hook rewrote its arguments to something other than a JSON object with distinct keys.", c.target.ID)
-		return
-	}
-	c.check("a hook rewrote the arguments, and they no longer fit its schema")
 }
 
 // runPostHooks goes on when the client has gone, since the call has taken effect.
