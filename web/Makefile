@@ -25,10 +25,10 @@ install:
 		{ npm ci --ignore-scripts && cp package-lock.json node_modules/.installed; }
 
 test: install build extensions
-	node --test $(wildcard sdk/test/*.test.js browser/test/*.test.js dashboard/test/*.test.*)
+	node --test --test-reporter=spec $(wildcard sdk/test/*.test.js browser/test/*.test.js dashboard/test/*.test.*)
 
 test-hosts: dist
-	node --test $(wildcard */test/*.hosts.js)
+	node --test --test-reporter=spec $(wildcard */test/*.hosts.js)
 
 lint: install
 	cd .. && web/$(BIN)/biome ci --error-on-warnings .

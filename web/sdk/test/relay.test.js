@@ -154,6 +154,21 @@ test("a changed server is fetched alone", async (t) => {
   );
 });
 
+test("a catalog too large for one message arrives in several", async (t) => {
+  const file = join(scratch(), "tools.json");
+  writeFileSync(file, JSON.stringify([{ ...tool("heavy", "Fills a page."), _meta: { pad: "x".repeat(16 << 20) } }]));
+  const mcpServers = {
+    a: { command, args: ["-only", "-tools", file] },
+    b: { command, args: ["-only", "-generate", "1"] },
+  };
+  const large = await startRelay({ config: { mcpServers } });
+  t.after(() => large.stop());
+  const tap = await startTap(t, large);
+  const sift = await open(t, { token: large.token }, tap.url);
+  assert.equal(sift.entries().length, 2);
+  assert.ok(tap.received.some((message) => message.result?.more));
+});
+
 test("a call that the connection drops under is never repeated, and the next one works", async (t) => {
   const tap = await startTap(t, relay);
   const sift = await open(t, {}, tap.url);
