@@ -28,7 +28,7 @@ func newServeCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	f.relayFlags.bind(cmd)
+	f.bind(cmd)
 	f.log.bind(cmd)
 	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:7437", "`address` to listen on")
 	cmd.Flags().StringVar(&f.publicURL, "public-url", "", "`URL` by which clients reach the relay, behind a proxy or under a host name")

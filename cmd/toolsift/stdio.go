@@ -31,7 +31,7 @@ func newStdioCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	f.relayFlags.bind(cmd)
+	f.bind(cmd)
 	f.log.bind(cmd)
 	cmd.Flags().StringVar(&f.client.Mode, "mode", "", "tool search for this host: auto, on or off (default: the config's)")
 	cmd.Flags().IntVar(&f.client.ContextWindow, "context-window", 0, "the model's window in `tokens`, for auto mode (default: the config's)")
