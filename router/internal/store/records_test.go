@@ -219,6 +219,9 @@ func testStats(t *testing.T, o Options) {
 		{Time: later, Kind: KindDescribe, Status: StatusOK, ResultBytes: 900},
 		{Time: start.Add(-1), Kind: KindCall}, {Time: start.Add(2 * time.Hour), Kind: KindCall},
 	}
+	for i := range 30 {
+		records = append(records, slices.Repeat([]Record{{Time: start.Add(-time.Hour), Kind: KindCall, Tool: fmt.Sprint(i)}}, i+1)...)
+	}
 	for i := range 3000 {
 		records = append(records, Record{Time: start, Kind: KindCall, Status: StatusOK, Server: "a", Tool: "t", Duration: time.Duration(i+1) * time.Millisecond})
 	}
@@ -227,6 +230,9 @@ func testStats(t *testing.T, o Options) {
 	records[0].Status, records[0].Duration = StatusError, 40*time.Microsecond
 	putAll(t, s, records[:1])
 
+	if tools := must(s.Stats(ctx, start.Add(-time.Hour), start, 1)).Tools; len(tools) != topRows || tools[0].Tool != "29" || tools[topRows-1].Tool != "10" {
+		t.Errorf("the most called of 30: %+v", tools)
+	}
 	got := must(s.Stats(ctx, start, start.Add(2*time.Hour), 2))
 	for want, p := range map[float64]*time.Duration{1.5: &got.P50, 2.85: &got.P95, 2.97: &got.P99} {
 		if ratio := p.Seconds() / want; ratio < 0.98 || ratio > 1.02 {

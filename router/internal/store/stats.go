@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"math/bits"
 	"slices"
 	"time"
@@ -74,14 +73,14 @@ func (s *Store) Stats(ctx context.Context, since, until time.Time, buckets int) 
 			return err
 		}
 		stats.Counts, stats.Buckets = t.counts()
-		err = top(q, t.tools, func(g *group, r *Record) {
+		err = t.tools.top(q, func(g *group, r *Record) {
 			mean := time.Duration(g.micros/max(g.timed, 1)) * time.Microsecond
 			stats.Tools = append(stats.Tools, ToolStats{r.Server, r.Tool, g.count, g.errors, mean})
 		})
 		if err != nil {
 			return err
 		}
-		return top(q, t.misses, func(g *group, r *Record) { stats.Misses = append(stats.Misses, Miss{r.Query, g.count, r.Time}) })
+		return t.misses.top(q, func(g *group, r *Record) { stats.Misses = append(stats.Misses, Miss{r.Query, g.count, r.Time}) })
 	})
 	return stats, err
 }
@@ -98,33 +97,64 @@ type bucketTally struct {
 	durations histogram
 }
 
-// groups are keyed by checksums. A group's newest record supplies its name.
-type groups map[uint64]*group
+// groups is a hash table keyed by checksums. It holds its groups in place,
+// since following a map's pointers took half the time of an overview.
+type groups struct {
+	slots []group
+	used  int
+}
 
+// group sums up the records of one key. The newest supplies its name.
 type group struct {
+	key           uint64
 	count, errors int
 	timed, micros int64
 	newest        position
 }
 
-func (gs groups) add(key uint64, p position) *group {
-	g := gs[key]
-	if g == nil {
-		g = &group{newest: p}
-		gs[key] = g
+func (gs *groups) slot(key uint64) *group {
+	for at := key + key>>32; ; at++ {
+		if g := &gs.slots[at&uint64(len(gs.slots)-1)]; g.key == key || g.count == 0 {
+			return g
+		}
+	}
+}
+
+// add counts a record, and returns its group, which moves at the next add.
+func (gs *groups) add(key uint64, p position) *group {
+	if old := gs.slots; gs.used*2 >= len(old) {
+		gs.slots = make([]group, max(2*len(old), 16))
+		for _, g := range old {
+			if g.count > 0 {
+				*gs.slot(g.key) = g
+			}
+		}
+	}
+	g := gs.slot(key)
+	if g.count++; g.count == 1 {
+		g.key, g.newest = key, p
+		gs.used++
 	} else if p.time > g.newest.time {
 		g.newest = p
 	}
-	g.count++
 	return g
 }
 
 // top visits the largest groups, in order, each with its newest record.
-func top(q querier, gs groups, visit func(*group, *Record)) error {
-	largest := slices.SortedFunc(maps.Values(gs), func(a, b *group) int {
-		return cmp.Or(cmp.Compare(b.count, a.count), b.newest.compare(a.newest))
-	})
-	for _, g := range largest[:min(len(largest), topRows)] {
+func (gs *groups) top(q querier, visit func(*group, *Record)) error {
+	var largest []*group
+	for i := range gs.slots {
+		g := &gs.slots[i]
+		if g.count == 0 || len(largest) == topRows && g.count < largest[topRows-1].count {
+			continue
+		}
+		at, _ := slices.BinarySearchFunc(largest, g, func(a, b *group) int {
+			return cmp.Or(cmp.Compare(b.count, a.count), b.newest.compare(a.newest))
+		})
+		largest = slices.Insert(largest, at, g)
+		largest = largest[:min(len(largest), topRows)]
+	}
+	for _, g := range largest {
 		r, err := one(q, scanRecord, selectRecords+"WHERE seq = ?", g.newest.seq)
 		if err != nil {
 			return err
@@ -136,7 +166,7 @@ func top(q querier, gs groups, visit func(*group, *Record)) error {
 
 func newTally(since, until int64, buckets int) *tally {
 	width := (uint64(until-since)-1)/uint64(buckets) + 1
-	return &tally{since, until, max(width, 1), make([]bucketTally, buckets), groups{}, groups{}}
+	return &tally{since: since, until: until, width: max(width, 1), buckets: make([]bucketTally, buckets)}
 }
 
 func (t *tally) add(block int64, entries []byte) {
