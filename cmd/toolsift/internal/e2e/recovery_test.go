@@ -55,7 +55,9 @@ func TestSIGTERMLetsRunningCallsFinish(t *testing.T) {
 	}
 	waitFor(t, "the calls", func() bool { return runs(journal, "wait") == len(waits) })
 	_ = p.cmd.Process.Signal(syscall.SIGTERM)
-	waitFor(t, "the drain", func() bool { return strings.Contains(second(fetch(t, p.url+"/readyz", http.Header{})), "shutting down") })
+	waitFor(t, "the drain", func() bool {
+		return strings.Contains(second(fetch(t, p.url+"/readyz", http.Header{})), "shutting down")
+	})
 	wantIn(t, late.call("test__echo", `{}`).text(), "did not run")
 	for _, wait := range waits {
 		wantIn(t, must(wait()).text(), "done")
@@ -102,7 +104,7 @@ func TestAClientThatStopsReadingIsCutOffAndSlowsNobody(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer deaf.CloseNow()
+	defer func() { _ = deaf.CloseNow() }()
 	other := p.ws(dial{})
 	for id := 0; err == nil; id++ {
 		if id == 1000 {
