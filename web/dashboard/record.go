@@ -29,9 +29,9 @@ func (s *site) record(r *http.Request) (page, error) {
 		if record.Kind == "search" {
 			searchID = record.ID
 		}
-		// A day either way keeps the store from looking through the whole record.
+		// The relay traces a call to a search for half an hour, and the bounds spare the store a look through the whole record.
 		led, err := s.admin.Records(ctx, admin.Filter{
-			SearchID: searchID, Since: record.Time.Add(-24 * time.Hour), Until: record.Time.Add(24 * time.Hour), Brief: true,
+			SearchID: searchID, Since: record.Time.Add(-time.Hour), Until: record.Time.Add(time.Hour), Brief: true,
 		})
 		if err == nil {
 			related, err = s.threads(ctx, led)
