@@ -43,7 +43,7 @@ func newDashboardCommand() *cobra.Command {
 			return f.run(cmd)
 		},
 	}
-	f.relayFlags.bind(cmd)
+	f.bind(cmd)
 	cmd.Flags().BoolVar(&f.noBrowser, "no-browser", false, "only print the link")
 	return cmd
 }
