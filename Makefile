@@ -43,6 +43,8 @@ bench: build
 	@test -d "$(DATA)" || { echo "Give the folder of the catalogs and queries: make bench DATA=..." >&2; exit 2; }
 	$(MAKE) -C web install
 	for part in wasm catalogs router web/dashboard; do $(MAKE) -C $$part bench DATA="$(abspath $(DATA))" || exit; done
+	.ci/install hosts
+	$(MAKE) -C router bench-store
 
 dist: build
 	$(MAKE) -C web dist

@@ -79,7 +79,7 @@ func TestMeaningFindsWhatWordsMiss(t *testing.T) {
 func TestMeaningKeepsWhatWordsFind(t *testing.T) {
 	_, e := householdEngines()
 	for text, want := range map[string]string{
-		"thermostta": "set_thermostat", "prescirption renewal": "renew_prescription", "dim_lights": "dim_lights",
+		"thermostta": "set_thermostat", "prescripiton renewal": "renew_prescription", "dim_lights": "dim_lights",
 		"портфель": "t3", "портфель клиента online": "t3", "天气": "t1", "qzxv": "", "???": "",
 	} {
 		if got := firstTool(e, text); got != want {

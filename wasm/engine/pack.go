@@ -157,10 +157,9 @@ func decodeShelf(r *section.Reader, definitions []byte) *shelf {
 	s := &shelf{name: r.Text(), description: r.Text(), instructions: r.Text(), unprefixed: string(r.Bytes()) == "true"}
 	start, end, tokens := r.Int(), r.Int(), r.Numbers()
 	s.cards = make([]card, len(tokens))
-	known := risks()
 	for i := range s.cards {
 		s.cards[i].name, s.cards[i].id = r.Text(), r.Text()
-		s.cards[i].risk.Store(uint32(r.Int() % len(known)))
+		s.cards[i].risk.Store(uint32(r.Int() % len(risks())))
 	}
 	if r.Short || start > end || end > len(definitions) {
 		return nil
