@@ -47,7 +47,7 @@ function quality() {
     toolsift: (set) => evaluate(set, []),
     "toolsift, words only": (set) => evaluate(set, ["--words-only"]),
     "all-MiniLM-L6-v2": peer((catalog) =>
-      run("make", ["-s", "-C", here("../meaning"), "peer", `SET=${resolve(catalog, "..")}`]),
+      run("make", ["--no-print-directory", "-s", "-C", here("../meaning"), "peer", `SET=${resolve(catalog, "..")}`]),
     ),
   };
   for (const name of ["bluge", "MiniSearch", "FlexSearch"])
