@@ -112,9 +112,10 @@ func TestTheWholeGroupIsKilled(t *testing.T) {
 				map[string]func(){"timeout": func() {}, "cancel": cancel, "stop": c.stop}[how]()
 				_, _ = io.Copy(io.Discard, held)
 			}()
-			const command = "echo started | tee -a log; trap '' TERM; exec 3>pipe; sleep 600 & sleep 600"
+			const command = "echo started; echo started >>log; trap '' TERM; exec 3>pipe; sleep 600 & sleep 600"
 			if how == "timeout" {
-				got := c.call("warm_exec", args{"command": command, "timeout_seconds": 2})
+				c.sh("true", "", 0) // so that the shell's start is not on the clock
+				got := c.call("warm_exec", args{"command": command, "timeout_seconds": 4})
 				if !got.failed || got.data["timed_out"] != true || got.data["stdout"] != "started\n" || !strings.Contains(got.text, "timeout_seconds") {
 					t.Errorf("got %s", got.text)
 				}

@@ -168,6 +168,9 @@ func TestTheWholeGroupEndsWithTheHook(t *testing.T) {
 	for _, how := range []string{"took longer than", "was cancelled"} {
 		h := sh("exec 3>pipe; sleep 600 & sleep 600")
 		h.Dir, h.Timeout, h.FailOpen = t.TempDir(), 2*time.Second, how == "was cancelled"
+		if h.FailOpen {
+			h.Timeout = time.Minute
+		}
 		pipe := filepath.Join(h.Dir, "pipe")
 		if err := syscall.Mkfifo(pipe, 0o600); err != nil {
 			t.Fatal(err)
@@ -186,6 +189,10 @@ func TestTheWholeGroupEndsWithTheHook(t *testing.T) {
 		}()
 		if v := runner(t, config.Hooks{PreToolUse: []config.Hook{h}}).Before(ctx, call); !v.Block || !strings.Contains(v.Reason, how) {
 			t.Errorf("got %+v, want %q", v, how)
+		}
+		// On a slow machine the hook may be killed before it opens the pipe, which would leave the reader waiting.
+		if late, err := os.OpenFile(pipe, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
+			late.Close()
 		}
 		select {
 		case <-allGone:

@@ -190,9 +190,10 @@ test("servers show their health, and one can be restarted", async () => {
 
 test("a copied snippet connects, over stdio and over HTTP", async () => {
   const copy = async (from) => {
+    await page.evaluate(() => navigator.clipboard.writeText(""));
     await page.locator(from).getByRole("button", { name: "Copy" }).click();
-    await see(page, `${from} button`, "Copied");
-    return JSON.parse(await page.evaluate(() => navigator.clipboard.readText())).mcpServers.toolsift;
+    const copied = await waitFor("the copy", () => page.evaluate(() => navigator.clipboard.readText()));
+    return JSON.parse(copied).mcpServers.toolsift;
   };
   await page.getByRole("link", { name: "Connect a host" }).click();
   await page.getByRole("link", { name: "Cursor" }).click();

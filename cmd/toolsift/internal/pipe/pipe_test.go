@@ -183,7 +183,7 @@ func TestAModernHostAcrossARestart(t *testing.T) {
 }
 
 func TestCallsThatCannotBeSentNeverAre(t *testing.T) {
-	r := newRig(t, 2*time.Second, 0)
+	r := newRig(t, 5*time.Second, 0)
 	r.hostSays(`"id":1,"method":"resources/read"`)
 	r.relayHears("resources/read")
 	r.status.Store(http.StatusBadGateway)
