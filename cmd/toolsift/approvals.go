@@ -30,7 +30,7 @@ func approvalsCommand() *cobra.Command {
 		},
 	}.command("standing", `List the answers of "always"`)
 
-	revoke := &cobra.Command{Use: "revoke ID", Short: "Take back a standing answer, so that its calls ask again", Args: oneArgument}
+	revoke := &cobra.Command{Use: "revoke ID", Short: "Take back a standing answer, so that its calls ask again", Args: cobra.ExactArgs(1)}
 	cmd.AddCommand(waiting.command("list", short), standing, onStore(revoke, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
 		err := a.RevokeStanding(cmd.Context(), args[0])
 		if errors.Is(err, admin.ErrNotFound) {

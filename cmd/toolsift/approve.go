@@ -23,7 +23,7 @@ func approveCommand() *cobra.Command {
 		Short: "Let a waiting call run",
 		Long: `Show a waiting call and let it run. At a terminal it asks first. Anywhere else
 it needs the admin token in TOOLSIFT_ADMIN_TOKEN.`,
-		Args: oneArgument,
+		Args: cobra.ExactArgs(1),
 	}
 	scope := cmd.Flags().String("scope", "once", `"once", or always for this "tool" or this "server"`)
 	return onStore(cmd, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
@@ -48,7 +48,7 @@ it needs the admin token in TOOLSIFT_ADMIN_TOKEN.`,
 }
 
 func rejectCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "reject ID", Short: "Refuse a waiting call", Args: oneArgument}
+	cmd := &cobra.Command{Use: "reject ID", Short: "Refuse a waiting call", Args: cobra.ExactArgs(1)}
 	return onStore(cmd, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
 		approval, err := findApproval(cmd, a, args[0])
 		if err != nil {

@@ -41,7 +41,9 @@ func newCallCommand() *cobra.Command {
 			}
 			defer r.Close()
 			result, err := r.Call(cmd.Context(), call)
-			if err != nil {
+			if err != nil && len(r.Servers()) == 0 {
+				return fmt.Errorf("cannot call %q: no servers are configured; run toolsift import, or name a file with --config", call.Name)
+			} else if err != nil {
 				return err
 			}
 			return printResult(cmd.OutOrStdout(), result, asJSON)
@@ -59,19 +61,7 @@ func callArguments(cmd *cobra.Command, args []string) ([]byte, error) {
 	case args[0] != "-":
 		return []byte(args[0]), nil
 	}
-	// A read cannot be cancelled; after an interrupt it ends with the process.
-	var data []byte
-	var err error
-	read := make(chan struct{})
-	go func() {
-		defer close(read)
-		data, err = io.ReadAll(cmd.InOrStdin())
-	}()
-	select {
-	case <-read:
-	case <-cmd.Context().Done():
-		return nil, errReported
-	}
+	data, err := readAll(cmd.Context(), cmd.InOrStdin())
 	if err != nil {
 		return nil, fmt.Errorf("reading the arguments: %w", err)
 	}

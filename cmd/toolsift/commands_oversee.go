@@ -30,14 +30,6 @@ func onStore(cmd *cobra.Command, run func(cmd *cobra.Command, a *admin.Admin, ar
 	return cmd
 }
 
-// oneArgument is cobra.ExactArgs(1) with an error that shows the form.
-func oneArgument(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("this takes one argument, and got %d; usage: %s", len(args), cmd.UseLine())
-	}
-	return nil
-}
-
 // listing is a command that prints a table, or with --json an item a line.
 type listing[T any] struct {
 	load func(*admin.Admin, context.Context) ([]T, error)

@@ -23,6 +23,9 @@ func newDoctorCommand() *cobra.Command {
 		Short: "Check the config, the store and each server, and say how to mend what is wrong",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if timeout <= 0 {
+				return fmt.Errorf("--timeout is %v; give a time such as 2m", timeout)
+			}
 			out, counts := cmd.OutOrStdout(), map[string]int{}
 			var printErr error
 			err := doctor.Run(cmd.Context(), doctor.Options{

@@ -48,6 +48,8 @@ func (f *lintFlags) run(cmd *cobra.Command, args []string) error {
 		return errors.New("grade one thing at a time: a catalog file, or the servers of a config")
 	case f.minScore < 0 || f.minScore > 100:
 		return fmt.Errorf("--min-score is %d; give 0 to 100", f.minScore)
+	case slices.Contains(args, ""):
+		return errNoCatalogName
 	case len(args) > 0:
 		f.catalog = args[0]
 	}
@@ -59,6 +61,9 @@ func (f *lintFlags) run(cmd *cobra.Command, args []string) error {
 		at := slices.IndexFunc(report.Servers, func(s lint.Server) bool { return s.Name == f.server })
 		if at < 0 {
 			return fmt.Errorf("no server is named %q; `toolsift lint --summary` lists them", f.server)
+		}
+		if report.Servers[at].Grade == "" {
+			return fmt.Errorf("server %q has no tools to grade; if it should, `toolsift doctor` says what is wrong", f.server)
 		}
 		report, down = &lint.Report{Mark: report.Servers[at].Mark, Servers: report.Servers[at : at+1]}, 0
 	}

@@ -22,6 +22,9 @@ var errReported = errors.New("already reported")
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := newRootCommand().ExecuteContext(ctx)
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
 	stop()
 	if err != nil {
 		if !errors.Is(err, errReported) {
@@ -38,10 +41,13 @@ func newRootCommand() *cobra.Command {
 		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
+
+		PersistentPreRunE: settlePaths,
 	}
 	root.AddCommand(slices.Concat(
 		relayCommands(), searchCommands(), setupCommands(), loginCommands(),
 		overseeCommands(), dashboardCommands(), qualityCommands(),
 	)...)
+	explainUsage(root)
 	return root
 }

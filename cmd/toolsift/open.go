@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -45,7 +46,11 @@ func (f *relayFlags) prepare(log *slog.Logger, loaded *config.Config) (*config.C
 		log.Warn(problem.Message)
 	}
 	at, taken := slices.BinarySearchFunc(loaded.Servers, "workspace", func(s config.Server, name string) int { return cmp.Compare(s.Name, name) })
-	if f.workspace == "" || taken {
+	if f.workspace == "" {
+		return loaded, nil
+	}
+	if taken {
+		log.Warn(`--workspace is ignored, since the config has a server called "workspace"`)
 		return loaded, nil
 	}
 	root, err := filepath.Abs(f.workspace)
@@ -56,6 +61,9 @@ func (f *relayFlags) prepare(log *slog.Logger, loaded *config.Config) (*config.C
 
 // options reads the config.
 func (f *relayFlags) options(log *slog.Logger) (router.Options, error) {
+	if info, err := os.Stat(f.workspace); f.workspace != "" && (err != nil || !info.IsDir()) {
+		return router.Options{}, fmt.Errorf("--workspace %q is not a folder that can be opened; name one that exists", f.workspace)
+	}
 	cfg, err := config.Load(f.config)
 	if err != nil {
 		return router.Options{}, err

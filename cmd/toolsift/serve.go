@@ -80,6 +80,9 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 }
 
 func (f *serveFlags) openListener() (listener net.Listener, address string, err error) {
+	if _, _, err := net.SplitHostPort(f.listen); err != nil {
+		return nil, "", fmt.Errorf("--listen is %q; give a host and a port, such as 127.0.0.1:7437", f.listen)
+	}
 	var certificate tls.Certificate
 	if f.cert != "" {
 		if certificate, err = tls.LoadX509KeyPair(f.cert, f.key); err != nil {

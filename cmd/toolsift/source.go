@@ -161,7 +161,7 @@ func readInput[T any](cmd *cobra.Command, path string, parse func([]byte) (T, er
 		}
 		in, name = file, path
 	}
-	data, err := io.ReadAll(io.LimitReader(in, maxInputBytes+1))
+	data, err := readAll(cmd.Context(), io.LimitReader(in, maxInputBytes+1))
 	if err != nil {
 		return value, err
 	}
@@ -172,4 +172,21 @@ func readInput[T any](cmd *cobra.Command, path string, parse func([]byte) (T, er
 		return value, fmt.Errorf("%s: %w", name, err)
 	}
 	return value, nil
+}
+
+// readAll is io.ReadAll that gives way to an interrupt. The read itself cannot be cancelled, and ends with the process.
+func readAll(ctx context.Context, in io.Reader) ([]byte, error) {
+	var data []byte
+	var err error
+	read := make(chan struct{})
+	go func() {
+		defer close(read)
+		data, err = io.ReadAll(in)
+	}()
+	select {
+	case <-read:
+		return data, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }

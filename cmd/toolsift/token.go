@@ -28,7 +28,7 @@ func tokenCommand() *cobra.Command {
 		cells:  func(t admin.Token) []string { return []string{t.Name, t.Profile, t.Created.Format(time.DateTime)} },
 	}.command("list", "List the named tokens")
 
-	revoke := &cobra.Command{Use: "revoke NAME", Short: "End a token, its open sockets and its standing answers", Args: oneArgument}
+	revoke := &cobra.Command{Use: "revoke NAME", Short: "End a token, its open sockets and its standing answers", Args: cobra.ExactArgs(1)}
 	cmd.AddCommand(tokenCreateCommand(), tokenShowCommand(), list, onStore(revoke, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
 		err := a.RevokeToken(cmd.Context(), args[0])
 		if errors.Is(err, admin.ErrNotFound) {
@@ -66,7 +66,7 @@ func tokenShowCommand() *cobra.Command {
 }
 
 func tokenCreateCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "create NAME", Short: "Make a token and print its secret, which is shown only now", Args: oneArgument}
+	cmd := &cobra.Command{Use: "create NAME", Short: "Make a token and print its secret, which is shown only now", Args: cobra.ExactArgs(1)}
 	wanted := cmd.Flags().String("profile", "", "the config's profile for this token (default: the one called NAME, if there is one)")
 	path := cmd.Flags().String("config", "", "the config `file` that has the profiles (default: the running relay's, or the default config)")
 	return onStore(cmd, func(cmd *cobra.Command, a *admin.Admin, args []string) error {

@@ -78,7 +78,7 @@ func readSecret(path string) (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	} else if err != nil {
-		return "", err
+		return "", unusableDataDir(filepath.Dir(path), err)
 	}
 	data, err = catalogs.DecodeText(data)
 	secret := strings.TrimSpace(string(data))

@@ -70,6 +70,11 @@ func Run(ctx context.Context, r *router.Router, tasks []Task, o Options) (*Repor
 	if err := check(e, tasks); err != nil {
 		return nil, err
 	}
+	for _, pattern := range o.Allow {
+		if !slices.ContainsFunc(e.Entries(), func(entry engine.Entry) bool { return catalogs.Match(pattern, entry.Server, entry.Tool.Name) }) {
+			return nil, fmt.Errorf("--allow %q matches no tool; patterns look like server__tool or server__*", pattern)
+		}
+	}
 	report := &Report{Tasks: len(tasks), TurnSeconds: o.TurnTime.Seconds()}
 	// The first pass is thrown away, so that no mode pays for cold servers and caches. It runs only read tools.
 	for _, pass := range []struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -57,6 +58,13 @@ func projectFiles(folder string) []string {
 		files[i] = filepath.Join(folder, file)
 	}
 	return files
+}
+
+// atHostsPlace reports whether some host reads a file, for the user or for the project in cwd.
+func atHostsPlace(path, cwd string) bool {
+	home, _ := os.UserHomeDir()
+	places := append(userFiles(runtime.GOOS, home, os.Getenv), projectFiles(cwd)...)
+	return slices.ContainsFunc(places, func(place string) bool { return samePath(place, path) })
 }
 
 func existing(paths []string) []string {

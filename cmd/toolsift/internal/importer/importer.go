@@ -120,6 +120,8 @@ func Run(o Options) (*Report, error) {
 			file.Error = err.Error()
 		} else if report.take(file, target, cwd, o.Project); len(file.Servers) == 0 && len(o.Files) == 0 {
 			continue
+		} else if len(file.Servers) == 0 && !atHostsPlace(file.Path, cwd) {
+			file.Error = "it lists no MCP servers, and is left alone; name a host's MCP file, or none to have them found"
 		}
 		report.Files = append(report.Files, file)
 	}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// explainUsage has a wrong flag, or a wrong number of arguments, say what the command takes.
+func explainUsage(cmd *cobra.Command) {
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf(`%w; "%s --help" lists the flags`, err, cmd.CommandPath())
+	})
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			err := check(cmd, args)
+			switch {
+			case err == nil:
+				return nil
+			case cmd.HasSubCommands():
+				return fmt.Errorf(`%w; "%s --help" lists its commands`, err, cmd.CommandPath())
+			case len(args) == 0:
+				return fmt.Errorf("an argument is missing; usage: %s", cmd.UseLine())
+			}
+			return fmt.Errorf("the argument %q is not expected; usage: %s", args[len(args)-1], cmd.UseLine())
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		explainUsage(sub)
+	}
+}
+
+// settlePaths expands a leading ~ in the flags that name a path, as no shell does so for a host's entry.
+func settlePaths(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"config", "data-dir", "workspace", "root", "catalog", "queries", "results", "engine", "output", "tls-cert", "tls-key"} {
+		flag := cmd.Flags().Lookup(name)
+		if flag == nil || !flag.Changed {
+			continue
+		}
+		if name == "catalog" && flag.Value.String() == "" {
+			return errNoCatalogName
+		}
+		if rest, ok := strings.CutPrefix(flag.Value.String(), "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+			home, err := os.UserHomeDir()
+			if err == nil {
+				err = flag.Value.Set(home + rest)
+			}
+			if err != nil {
+				return fmt.Errorf("--%s starts with ~, but %w; give the full path", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// errNoCatalogName keeps a script's unset variable from starting the config's servers in a catalog's place.
+var errNoCatalogName = errors.New("the catalog's file name is empty; name a file, or leave it out to use the config's servers")
