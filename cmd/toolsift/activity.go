@@ -23,7 +23,7 @@ type activityFlags struct {
 	asJSON, follow bool
 }
 
-func activityCommand() *cobra.Command {
+func newActivityCommand() *cobra.Command {
 	var f activityFlags
 	cmd := &cobra.Command{
 		Use:   "activity",

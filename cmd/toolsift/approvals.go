@@ -9,7 +9,7 @@ import (
 	"github.com/toolsift/toolsift/router/admin"
 )
 
-func approvalsCommand() *cobra.Command {
+func newApprovalsCommand() *cobra.Command {
 	waiting := listing[admin.Approval]{
 		load:   (*admin.Admin).Approvals,
 		header: "ID\tCALLER\tSERVER\tTOOL\tRISK\tEXPIRES IN\tARGUMENTS",

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/term"
 )
 
-func approveCommand() *cobra.Command {
+func newApproveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "approve ID",
 		Short: "Let a waiting call run",
@@ -47,7 +47,7 @@ it needs the admin token in TOOLSIFT_ADMIN_TOKEN.`,
 	})
 }
 
-func rejectCommand() *cobra.Command {
+func newRejectCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reject ID", Short: "Refuse a waiting call", Args: cobra.ExactArgs(1)}
 	return onStore(cmd, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
 		approval, err := findApproval(cmd, a, args[0])

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -44,10 +43,18 @@ func newRootCommand() *cobra.Command {
 
 		PersistentPreRunE: settlePaths,
 	}
-	root.AddCommand(slices.Concat(
-		relayCommands(), searchCommands(), setupCommands(), loginCommands(),
-		overseeCommands(), dashboardCommands(), qualityCommands(),
-	)...)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Set up", newImportCommand(), newDoctorCommand(), newLoginCommand(), newTokenCommand())
+	group("Run", newServeCommand(), newStdioCommand(), newWorkspaceCommand())
+	group("Use tools", newSearchCommand(), newDescribeCommand(), newCallCommand(), newServersCommand())
+	group("Oversee", newDashboardCommand(), newActivityCommand(), newApprovalsCommand(), newApproveCommand(), newRejectCommand(), newPinsCommand())
+	group("Work on a catalog", newLintCommand(), newEvalCommand(), newCompareCommand(), newPackCommand())
 	explainUsage(root)
 	return root
 }

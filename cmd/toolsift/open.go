@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolsift/toolsift/router"
+	"github.com/toolsift/toolsift/router/admin"
 	"github.com/toolsift/toolsift/router/config"
 	"github.com/toolsift/toolsift/web/dashboard"
 )
@@ -25,6 +26,21 @@ func (f *storeFlags) bind(cmd *cobra.Command) {
 }
 
 func (f *storeFlags) address() string { return cmp.Or(f.store, os.Getenv("TOOLSIFT_STORE")) }
+
+// onStore has a command run on the store that its flags name, without starting any server.
+func onStore(cmd *cobra.Command, run func(cmd *cobra.Command, a *admin.Admin, args []string) error) *cobra.Command {
+	var flags storeFlags
+	flags.bind(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a, err := admin.Open(cmd.Context(), admin.Options{DataDir: flags.dataDir, Store: flags.address()})
+		if err != nil {
+			return err
+		}
+		defer a.Close()
+		return run(cmd, a, args)
+	}
+	return cmd
+}
 
 // relayFlags are for the commands that start a config's servers.
 type relayFlags struct {

@@ -13,7 +13,7 @@ import (
 
 const noChangedPins = "Every definition is as it was when it was trusted."
 
-func pinsCommand() *cobra.Command {
+func newPinsCommand() *cobra.Command {
 	cmd := listing[admin.Pin]{
 		load:   (*admin.Admin).Pins,
 		header: "ID\tSERVER\tTOOL\tCHANGED",

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolsift/toolsift/catalogs"
+	"github.com/toolsift/toolsift/router"
 	"github.com/toolsift/toolsift/wasm/engine"
 	"github.com/toolsift/toolsift/wasm/host"
 	"github.com/toolsift/toolsift/wasm/meaning"
@@ -97,6 +98,25 @@ func (f *sourceFlags) load(cmd *cobra.Command) (e *engine.Engine, file []byte, e
 	}
 	return e.WithHealth(healthOf(r.Engine())), nil, nil
 }
+
+// awaitTools waits for the servers, names those that are down, and fails if there is no tool to judge.
+func awaitTools(cmd *cobra.Command, r *router.Router) (down int, err error) {
+	if err := r.Wait(cmd.Context()); err != nil {
+		return 0, err
+	}
+	for _, server := range r.Servers() {
+		if server.State == "down" {
+			down++
+			fmt.Fprintf(cmd.ErrOrStderr(), "Server %q is down: %s\n", server.Name, oneLine(server.Reason))
+		}
+	}
+	if len(r.Engine().Entries()) == 0 {
+		return down, errNoTools
+	}
+	return down, nil
+}
+
+var errNoTools = errors.New("there are no tools; name a --catalog file that has some, or add servers with `toolsift import`")
 
 func healthOf(e *engine.Engine) map[string]engine.Health {
 	health := map[string]engine.Health{}

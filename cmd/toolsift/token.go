@@ -16,7 +16,7 @@ import (
 	"github.com/toolsift/toolsift/router/config"
 )
 
-func tokenCommand() *cobra.Command {
+func newTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "token", Short: "Show the default token; create, list and revoke named ones", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },

@@ -11,25 +11,6 @@ import (
 	"github.com/toolsift/toolsift/router/admin"
 )
 
-func overseeCommands() []*cobra.Command {
-	return []*cobra.Command{activityCommand(), approvalsCommand(), approveCommand(), rejectCommand(), pinsCommand(), tokenCommand()}
-}
-
-// onStore has a command run on the store that its flags name, without starting any server.
-func onStore(cmd *cobra.Command, run func(cmd *cobra.Command, a *admin.Admin, args []string) error) *cobra.Command {
-	var flags storeFlags
-	flags.bind(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		a, err := admin.Open(cmd.Context(), admin.Options{DataDir: flags.dataDir, Store: flags.address()})
-		if err != nil {
-			return err
-		}
-		defer a.Close()
-		return run(cmd, a, args)
-	}
-	return cmd
-}
-
 // listing is a command that prints a table, or with --json an item a line.
 type listing[T any] struct {
 	load func(*admin.Admin, context.Context) ([]T, error)
