@@ -1,6 +1,8 @@
 package catalogs
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -21,8 +23,10 @@ const (
 
 // Risk judges a tool by its name and annotations. An annotation can raise the
 // risk of any name, but cannot talk down one that deletes, charges or runs code.
+// Where a name only seems to read, the description's first word is heard too.
 func (t Tool) Risk() Risk {
-	named, firm := riskOfName(t.Name)
+	words := nameWords(t.Name)
+	named, firm := riskOfName(words)
 	readOnly := t.hint("readOnlyHint")
 	switch {
 	case firm:
@@ -33,7 +37,7 @@ func (t Tool) Risk() Risk {
 		return Exec
 	case t.hint("destructiveHint") == "true":
 		return Destructive
-	case readOnly == "false":
+	case readOnly == "false", named == Read && mayChange(words, t.Description):
 		return Write
 	}
 	return named
@@ -41,7 +45,7 @@ func (t Tool) Risk() Risk {
 
 // Grave reports whether the tool's name says that it deletes or charges.
 func (t Tool) Grave() bool {
-	named, _ := riskOfName(t.Name)
+	named, _ := riskOfName(nameWords(t.Name))
 	return named == Destructive || named == Billing
 }
 
@@ -55,10 +59,10 @@ func (t Tool) hint(key string) string {
 // riskOfName reads a name as clauses joined by "and", "or" or "then". The first
 // verb of a clause decides it and later ones are nouns, as in get_workflow_run,
 // but for the few that are never nouns. firm says that no annotation lowers it.
-func riskOfName(name string) (risk Risk, firm bool) {
+func riskOfName(words []string) (risk Risk, firm bool) {
 	var has [roleCount]bool
 	verb := none
-	for _, word := range nameWords(name) {
+	for _, word := range words {
 		switch role := roleOf(word); {
 		case role == joins:
 			// A clause with no known verb, as in get_and_frobnicate, cannot be told.
@@ -88,6 +92,43 @@ func riskOfName(name string) (risk Risk, firm bool) {
 		return Read, false
 	}
 	return Write, false
+}
+
+// mayChange doubts a name whose reading word may be a noun, as in list_clear
+// and contact_with_list. One that opens with a verb such as "get" is beyond doubt.
+func mayChange(words []string, description string) bool {
+	if roleOf(words[0]) == reads && !isAlsoNoun(words[0]) {
+		return false
+	}
+	switch openingRole(description) {
+	case reads:
+		return false
+	case writes, edits, discards, deletes, charges:
+		return true
+	}
+	verb := words[slices.IndexFunc(words, func(word string) bool { return roleOf(word) == reads })]
+	last := roleOf(words[len(words)-1])
+	return isAlsoNoun(verb) && slices.Contains([]role{writes, discards, runs, executes, charges}, last)
+}
+
+// openingRole is the role of a description's first word, which may be "create" or "creates".
+func openingRole(description string) role {
+	const room = 32
+	words := nameWords(description[:min(len(description), room)])
+	if len(words) == 0 {
+		return none
+	}
+	word := strings.TrimSuffix(words[0], "s")
+	switch word {
+	case "initiate", "start", "trigger", "make", "generate", "build", "select", "download":
+		// Prose says these of searches and reports too.
+		return none
+	}
+	return cmp.Or(roleOf(word), roleOf(strings.TrimSuffix(word, "e")))
+}
+
+func isAlsoNoun(verb string) bool {
+	return slices.Contains([]string{"list", "view", "search", "lookup", "count", "stat", "diff", "preview"}, verb)
 }
 
 // nameWords splits snake_case, kebab-case and camelCase into lower-case words.
@@ -153,7 +194,10 @@ func roleOf(word string) role {
 		"install", "sync", "manage", "make", "new", "place", "book", "share", "invite", "grant", "reply",
 		"archive", "restore", "generate", "register", "subscribe", "unsubscribe", "store", "select", "switch",
 		"sort", "reorder", "refresh", "rebuild", "configure", "lock", "unlock", "block", "ban", "process",
-		"confirm", "capture", "initiate", "trigger", "schedule", "download", "export", "build", "attach":
+		"confirm", "capture", "initiate", "trigger", "schedule", "download", "export", "build", "attach",
+		"transfer", "revert", "rollback", "reject", "accept", "activate", "deactivate", "increment", "decrement",
+		"duplicate", "clone", "migrate", "reindex", "reopen", "join", "leave", "follow", "unfollow", "mute", "unmute",
+		"pop", "empty", "shuffle", "rotate", "suspend", "detach", "unassign", "unpublish", "unblock", "unshare":
 		return writes
 	case "delete", "remove", "destroy", "purge", "erase", "wipe", "truncate", "uninstall", "revoke", "rm",
 		"rmdir", "unlink", "terminate":
