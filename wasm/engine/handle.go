@@ -107,7 +107,7 @@ func (e *Engine) target(out *Outcome, name string, arguments []byte) (err error)
 func (e *Engine) unwrap(out *Outcome, call jsonio.Object) error {
 	if calls := call.Get("calls"); calls != nil {
 		items := calls.Items()
-		if len(items) != 1 || call.Get("name") != nil {
+		if len(items) != 1 || call.Get("name", "arguments") != nil {
 			return errors.New("tool_call runs one call at a time, and nothing ran; send each as " + callForm)
 		}
 		call = items[0].Object()
@@ -119,19 +119,36 @@ func (e *Engine) unwrap(out *Outcome, call jsonio.Object) error {
 	if isBridgeName(withoutHostPrefix(name)) {
 		return fmt.Errorf("tool_call cannot run %s, and nothing ran; call that directly, or name a real tool: %s", name, callForm)
 	}
-	arguments := call.Get("arguments")
-	if err := e.target(out, name, arguments); out.Unknown != "" {
+	if err := e.target(out, name, call.Get("arguments")); out.Unknown != "" {
 		return err
 	} else if err != nil {
 		return fmt.Errorf("%w. tool_call takes %s", err, callForm)
 	}
-	for _, member := range call {
-		// Running with {} would drop, unnoticed, what was meant as the arguments.
-		if arguments == nil && !member.Value.Absent() && !strings.EqualFold(member.Key, "name") && member.Key != "_meta" {
-			return fmt.Errorf(`tool_call does not take %.80q, and nothing ran; put the tool's arguments under "arguments": %s`, member.Key, callForm)
-		}
+	if key, found := strayArgument(call, out); found {
+		return fmt.Errorf(`tool_call does not take %.80q, and nothing ran; put the tool's arguments under "arguments": %s`, key, callForm)
 	}
 	return nil
+}
+
+// strayArgument finds what was meant as an argument, and would be dropped unnoticed:
+// anything beside empty arguments, or a parameter of the tool that they lack.
+func strayArgument(call jsonio.Object, out *Outcome) (key string, found bool) {
+	beside := slices.DeleteFunc(call, func(m jsonio.Member) bool {
+		return m.Value.Absent() || m.Key == "arguments" || m.Key == "_meta" || strings.EqualFold(m.Key, "name")
+	})
+	if len(beside) == 0 {
+		return "", false
+	}
+	given := jsonio.Value(out.Arguments).Object()
+	if len(given) == 0 {
+		return beside[0].Key, true
+	}
+	for _, field := range out.Target.Tool.Input().Fields {
+		if beside.Get(field.Name) != nil && given.Get(field.Name) == nil {
+			return field.Name, true
+		}
+	}
+	return "", false
 }
 
 func (e *Engine) handleSearch(out *Outcome, arguments jsonio.Object) error {
@@ -140,7 +157,11 @@ func (e *Engine) handleSearch(out *Outcome, arguments jsonio.Object) error {
 	limit, limitOK := arguments.Get("limit", "max_results").Int()
 	page, pageOK := arguments.Get("page").Int()
 	server := arguments.Get("server")
-	if !textsOK || !moreOK || !limitOK || !pageOK || server != nil && !server.Is('"') {
+	// Words under another key would otherwise be answered as an empty query is.
+	misplaced := len(texts)+len(more) == 0 && slices.ContainsFunc(arguments, func(m jsonio.Member) bool {
+		return m.Value.Text() != "" && !slices.Contains([]string{"server", "limit", "max_results", "page"}, m.Key)
+	})
+	if misplaced || !textsOK || !moreOK || !limitOK || !pageOK || server != nil && !server.Is('"') {
 		return errors.New(`tool_search takes {"query": "what to do", "limit": 5, "server": "name"}, of which only "query" is needed`)
 	}
 	q := Query{Limit: limit, Page: page, Server: server.Text(), Regex: arguments.Get("regex").True()}

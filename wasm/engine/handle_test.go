@@ -24,6 +24,7 @@ func TestCallsThatRun(t *testing.T) {
 			{"tool_call", `{"name":"read_file","arguments":{"name":"github__delete_branches"}}`, `{"name":"github__delete_branches"}`},
 			{"tool_call", `{"NAME":"github__delete_branches","name":"read_file"}`, `{}`},
 			{"tool_call", `{"calls":[{"name":"read_file","arguments":{"a":1}}]}`, `{"a":1}`},
+			{"tool_call", `{"name":"read_file","arguments":{"path":"a"},"path":"a","reason":"b"}`, `{"path":"a"}`},
 			{"tool_call", `"{\"name\":\"read_file\"}"`, `{}`},
 			{"files__read_file", large, large},
 			{"files::read_file", ``, `{}`},
@@ -46,6 +47,11 @@ func TestCallsThatAreRefused(t *testing.T) {
 		{"tool_call", `{"name":"read_file","arguments":"{\"path\":"}`, `{"name": "server__tool", "arguments": {"key": "value"}}`},
 		{"tool_call", `{"name":"read_file","arguments":[1]}`, "files__read_file(path: string)"},
 		{"tool_call", `{"name":"read_file","path":"a"}`, `under "arguments"`},
+		{"tool_call", `{"name":"read_file","arguments":{},"args":{"path":"a"}}`, `under "arguments"`},
+		{"tool_call", `{"name":"read_file","arguments":"","path":"a"}`, `under "arguments"`},
+		{"tool_call", `{"name":"read_file","arguments":{"a":1},"path":"a"}`, `under "arguments"`},
+		{"tool_call", `{"calls":[{"name":"read_file"}],"arguments":{"path":"a"}}`, "one call at a time"},
+		{"tool_search", `{"q":"read a file"}`, `tool_search takes {"query"`},
 		{"tool_call", `{"name":"tool_call","arguments":{"name":"read_file"}}`, "cannot run tool_call"},
 		{"tool_call", `{"NAME":"read_file"}`, `needs a tool's ID`},
 		{"tool_call", `{"name":"read_file","n\u0061me":"write_file"}`, `"name" appears twice`},
@@ -115,10 +121,10 @@ func TestAwkwardNamesAreAllCallable(t *testing.T) {
 }
 
 func TestUnprefixedNames(t *testing.T) {
-	one, two := serverOf("one", "own", "shared", "tool_call", "plain__x"), serverOf("two", "shared")
+	one, two := serverOf("one", "own", "shared", "tool_call", "plain__x"), serverOf("two", "shared", "mcp__tool_call")
 	one.Unprefixed, two.Unprefixed = true, true
 	e := must(engine.New(catalogs.DefaultSettings(), one, two, serverOf("plain", "own", "x")))
-	want := "own " + catalogs.ID("one", "plain__x") + " one__shared one__tool_call plain__own plain__x two__shared"
+	want := "own " + catalogs.ID("one", "plain__x") + " one__shared one__tool_call plain__own plain__x " + catalogs.ID("two", "mcp__tool_call") + " two__shared"
 	if got := listedNames(e); got != want {
 		t.Errorf("listed %s", got)
 	}

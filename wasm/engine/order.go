@@ -137,8 +137,8 @@ func (s *search) demoteHarmful(ranked []candidate) {
 }
 
 // named returns the docs that the text names: first exactly, then but for case
-// and punctuation, then as an identifier among other words. Within each kind
-// they keep the order of the ranking.
+// and punctuation, then as an identifier among other words, then as the last
+// words of a name. Within each kind they keep the order of the ranking.
 func (s *search) named(ranked []candidate) (docs []int) {
 	place := func(doc int) int {
 		if at := slices.IndexFunc(ranked, func(c candidate) bool { return int(c.doc) == doc }); at >= 0 {
@@ -170,7 +170,33 @@ func (s *search) named(ranked []candidate) (docs []int) {
 		}
 	}
 	add(mentioned)
+	for _, c := range ranked {
+		// "branch rules" does not ask for delete_branch_rules.
+		if _, card := s.catalog.card(int(c.doc)); len(s.query.Words) > 1 && endsInWords(card.name, s.text) &&
+			(catalogs.Tool{Name: card.name}).Grave() == (catalogs.Tool{Name: s.text}).Grave() {
+			add([]int{int(c.doc)})
+		}
+	}
 	return docs
+}
+
+// endsInWords is true of canvas_create_edge and canvasCreateEdge for "create edge".
+func endsInWords(name, text string) bool {
+	const breaks = " _-."
+	for text != "" {
+		at := strings.LastIndexByte(text, ' ')
+		word := text[at+1:]
+		start := len(name) - len(word)
+		if start < 0 || !strings.EqualFold(name[start:], word) {
+			return false
+		}
+		rest := strings.TrimRight(name[:start], breaks)
+		if len(rest) == start && start > 0 && name[start]-'A' >= 26 {
+			return false
+		}
+		name, text = rest, strings.TrimRight(text[:max(at, 0)], " ")
+	}
+	return true
 }
 
 // isIdentifier is true of get_user, getUser and git::log, which nobody writes as prose.

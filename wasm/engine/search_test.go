@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolsift/toolsift/catalogs"
 	"github.com/toolsift/toolsift/wasm/engine"
+	"github.com/toolsift/toolsift/wasm/meaning"
 )
 
 func TestFoundFirst(t *testing.T) {
@@ -51,6 +52,32 @@ func TestFoundFirst(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheEndOfANameComesFirst(t *testing.T) {
+	servers := must(catalogs.Parse([]byte(`[
+		{"name": "canvas_create_edge", "description": "Connects."}, {"name": "canvasMoveEdge", "description": "Shifts."},
+		{"name": "create_node", "description": "Create a node with an edge."},
+		{"name": "move_node", "description": "Move a node and its edge."}, {"name": "remove_edge"}]`))).Servers
+	bothWays(t, must(engine.New(catalogs.DefaultSettings(), servers...)), func(t *testing.T, e *engine.Engine) {
+		for query, want := range map[string]string{"create edge": "canvas_create_edge", "Move edge": "canvasMoveEdge"} {
+			if got := hitIDs(e, engine.Query{Text: query}); got[0] != "local__"+want {
+				t.Errorf("%q finds %v, want %s first", query, got, want)
+			}
+		}
+	})
+}
+
+func TestTyposOfThreeLetters(t *testing.T) {
+	e := must(must(engine.New(catalogs.DefaultSettings(), serverOf("s", "copy_file", "list_file", "chat_file"))).WithMeaning(meaning.Table()))
+	if got := must(e.Search(engine.Query{Text: "lst file", Explain: true})).Hits[0]; got.Matches[0].Term != "list" {
+		t.Errorf("a dropped letter finds %+v", got)
+	}
+	for _, hit := range must(e.Search(engine.Query{Text: "cat file", Explain: true})).Hits {
+		if slices.ContainsFunc(hit.Matches, func(m engine.Match) bool { return m.Kind == "typo" }) {
+			t.Errorf("a real word is corrected: %+v", hit)
+		}
+	}
 }
 
 func TestHarmlessComesFirstAmongEquals(t *testing.T) {

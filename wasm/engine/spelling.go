@@ -64,7 +64,7 @@ func withoutHostPrefix(name string) string {
 // listedName is a tool's ID, or its own name if its server is unprefixed and
 // that name would mean nothing else.
 func (c *catalog) listedName(s *shelf, own *card) string {
-	if !s.unprefixed || isBridgeName(own.name) {
+	if !s.unprefixed || isBridgeName(withoutHostPrefix(own.name)) {
 		return own.id
 	}
 	for doc := range c.names().alike(own.name) {

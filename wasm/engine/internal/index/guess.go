@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	minTypoLength   = 4
+	minTypoLength   = 3
+	firstTypoLength = 6
 	twoTyposLength  = 8
 	maxTypoLength   = 24
 	minPrefixLength = 3
@@ -31,7 +32,7 @@ func (x *Index) guess(q *Query, word *Word, genuine bool) {
 	for i, at := range x.completions(word.Text, genuine) {
 		take(Prefix, at, prefixWeight/int32(i+1))
 	}
-	if genuine {
+	if genuine || word.Found && len(word.Text) == minTypoLength {
 		return
 	}
 	nearest, edits := x.nearest(word.Text)
@@ -90,6 +91,7 @@ func (x *Index) split(text string, parts int) []int {
 
 // nearest returns the commonest of the words fewest edits away, or 0 edits if none is near.
 // Only in a longer word may the first letter be wrong: short ones have too many neighbours.
+// For the same reason the shortest can only have lost a letter.
 func (x *Index) nearest(word string) (best, edits int) {
 	letters := []rune(word)
 	if len(letters) < minTypoLength || len(letters) > maxTypoLength || strings.ContainsAny(word, "0123456789") {
@@ -102,6 +104,9 @@ func (x *Index) nearest(word string) (best, edits int) {
 	shape := shapeOf(word)
 	scan := func(start, end int) {
 		for at := nextAlike(x.shapes[:end], start, shape, allowed); at < end; at = nextAlike(x.shapes[:end], at+1, shape, allowed) {
+			if len(letters) == minTypoLength && x.shapes[at]>>letterBits <= minTypoLength {
+				continue
+			}
 			if d := Distance(letters, x.words.at(at), allowed); d <= allowed && (edits == 0 || d < edits || x.commoner(at, best)) {
 				best, edits, allowed = at, d, d
 			}
@@ -110,7 +115,7 @@ func (x *Index) nearest(word string) (best, edits int) {
 	scan(x.words.span(string(letters[:1])))
 	if edits == 0 {
 		allowed = 1
-		if len(letters) > minTypoLength+1 && word[0] <= 'z' {
+		if len(letters) >= firstTypoLength && word[0] <= 'z' {
 			last, _ := x.words.find("{")
 			scan(0, last)
 		} else {
