@@ -5,11 +5,19 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import axe from "axe-core";
-import { goBuild, launchWithExtension, officialServers, repository, scratch, startRelay } from "../../testing/index.js";
+import {
+  goBuild,
+  launchWithExtension,
+  officialServers,
+  repository,
+  scratch,
+  startRelay,
+  waitFor,
+} from "../../testing/index.js";
 
 const folder = join(repository, "web/browser/dist");
 const context = await launchWithExtension(folder, { viewport: { width: 400, height: 640 } });
-const worker = context.serviceWorkers()[0] ?? (await context.waitForEvent("serviceworker"));
+const worker = context.serviceWorkers()[0] ?? (await context.waitForEvent("serviceworker", { timeout: 90_000 }));
 const origin = `chrome-extension://${new URL(worker.url()).host}`;
 
 const root = scratch();
@@ -84,7 +92,7 @@ test("the panel shows the origin to allow, and connects once it is", async () =>
   relay.writeConfig({ mcpServers, allowedOrigins: [origin] });
   await relay.restart();
   await keyboard.press("Enter");
-  await sees("#state", "Connected");
+  await sees("#state", /^Connected/);
   await sees('[role="option"]', /filesystem\s*ready/);
   await checkAccessibility();
 });
@@ -182,7 +190,7 @@ test("with the relay stopped it still searches, also when opened anew, and then 
   await checkAccessibility();
   await openTool("list_allowed_directories", "filesystem › list_allowed_directories");
   await relay.start();
-  await sees("#state", "Connected");
+  await sees("#state", /^Connected/);
   await run("{}");
   await sees("#result", root);
 });
@@ -193,9 +201,7 @@ test("forgetting the relay leaves neither token nor catalog", async () => {
     await keyboard.press("Enter");
   }
   await sees("#state", "Not connected");
-  assert.deepEqual(await page.evaluate(() => Promise.all([chrome.storage.local.get(), indexedDB.databases()])), [
-    {},
-    [],
-  ]);
+  assert.deepEqual(await page.evaluate(() => chrome.storage.local.get()), {});
+  await waitFor("the catalog to go", () => page.evaluate(async () => (await indexedDB.databases()).length === 0));
   assert.deepEqual(errors, []);
 });

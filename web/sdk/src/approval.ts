@@ -13,7 +13,7 @@ export async function answerQuestion(
   signal: AbortSignal,
 ): Promise<ElicitationAnswer> {
   const asked = (params as Question)._meta?.["toolsift/approval"];
-  if (!asked) return onElicitation ? onElicitation({ ...(params as Elicitation), signal }) : { action: "decline" };
+  if (!asked) return (await onElicitation?.({ ...(params as Elicitation), signal })) ?? { action: "decline" };
   if (!onApproval) throw new ToolsiftError(-32601, "this client does not answer approvals");
 
   const answer = await onApproval({

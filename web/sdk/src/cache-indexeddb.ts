@@ -7,7 +7,13 @@ export function indexedDBCache(database = "toolsift"): Cache {
     opening.onupgradeneeded = () => opening.result.createObjectStore("catalogs");
     const opened = await settled(opening);
     try {
-      return await settled(act(opened.transaction("catalogs", mode).objectStore("catalogs")));
+      const transaction = opened.transaction("catalogs", mode);
+      const request = act(transaction.objectStore("catalogs"));
+      // A request succeeds before its transaction commits, which a full disk can still prevent.
+      return await new Promise((resolve, reject) => {
+        transaction.oncomplete = () => resolve(request.result);
+        transaction.onabort = () => reject(transaction.error ?? new Error("the transaction was aborted"));
+      });
     } finally {
       opened.close();
     }

@@ -54,9 +54,10 @@ export class Link {
         const refused = error instanceof ToolsiftError && error.code === "refused";
         this.#set({ state: refused ? "refused" : "offline", error: messageOf(error) });
       }
+      // A call that is waiting must not sleep through the relay's return.
+      const delayMs = this.#watchers.size > 0 ? firstDelayMs : Math.min(firstDelayMs * 2 ** failures, longestDelayMs);
       // The jitter keeps a restarted relay from meeting all its clients at once.
-      if (this.#alive)
-        await this.#pause(Math.min(firstDelayMs * 2 ** failures, longestDelayMs) * (1 - Math.random() / 2));
+      if (this.#alive) await this.#pause(delayMs * (1 - Math.random() / 2));
     }
   }
 

@@ -33,7 +33,7 @@ export class ToolSearch {
     engine.text("settings", JSON.stringify(settings));
     if (options.snapshot !== undefined) engine.text("sync", options.snapshot);
     if (options.catalog !== undefined) this.load(options.catalog);
-    if (options.tools !== undefined) this.load(options.tools);
+    if (options.tools !== undefined) this.#loadBesideCatalog(options.tools);
   }
 
   search(query: string, options?: SearchOptions): SearchResult {
@@ -55,7 +55,8 @@ export class ToolSearch {
     if (outcome.failed) return textResult(outcome.text, true);
     if (outcome.kind === "call") return this.call(outcome, options);
     this.answered(outcome);
-    return { ...textResult(outcome.text), _meta: { "toolsift/hits": outcome.hits } };
+    const fit = outcome.kind === "search" && { "toolsift/confident": outcome.confident };
+    return { ...textResult(outcome.text), _meta: { "toolsift/hits": outcome.hits, ...fit } };
   }
 
   /** The real tool that `handle` would run for this call, if it would run one. Nothing runs. */
@@ -137,6 +138,19 @@ export class ToolSearch {
     } catch (error) {
       options.signal?.throwIfAborted();
       return textResult(`${target.name} failed: ${messageOf(error)}`, true);
+    }
+  }
+
+  // A catalog that is a bare list is the server `local` too, so `tools` replaces it.
+  #loadBesideCatalog(tools: NonNullable<Options["tools"]>): void {
+    const listed = this.#ownTools.has("local") ? this.entries({ server: "local" }) : [];
+    this.load(tools);
+    const lost = listed.find((entry) => !this.#ownTools.get("local")?.has(entry.tool));
+    if (lost) {
+      throw new ToolsiftError(
+        "invalid",
+        `"tools" would replace the catalog's tool "${lost.tool}"; give one list of both`,
+      );
     }
   }
 

@@ -201,8 +201,8 @@ export interface CallResult {
   content: Content[];
   structuredContent?: unknown;
   isError?: boolean;
-  /** After a search or describe, `toolsift/hits` has the IDs that it found. */
-  _meta?: { "toolsift/hits"?: string[]; [key: string]: unknown };
+  /** After a search or describe, `toolsift/hits` has the IDs that it found. A search adds `toolsift/confident`. */
+  _meta?: { "toolsift/hits"?: string[]; "toolsift/confident"?: boolean; [key: string]: unknown };
   [field: string]: unknown;
 }
 

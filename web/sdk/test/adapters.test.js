@@ -117,3 +117,28 @@ test("with search off, every tool is loaded and there is no search", async () =>
   assert.deepEqual(names(openaiTools(off)), ["take_photo"]);
   assert.deepEqual(aiToolSearch(off).prepareStep({ steps: [] }), { activeTools: ["take_photo"] });
 });
+
+test("a tool without a schema gets the empty one that the vendors require", async () => {
+  const now = { type: "function", function: { name: "now" }, execute: () => "noon" };
+  const bare = await createToolSearch({ tools: [now, { name: "ping", inputSchema: {} }], mode: "on", vectors: false });
+  const empty = { type: "object", properties: {} };
+  assert.deepEqual(
+    anthropicTools(bare).flatMap((each) => (each.defer_loading ? [each.input_schema] : [])),
+    [empty, empty],
+  );
+  const search = { type: "tool_search_call", execution: "client", arguments: { query: "now" } };
+  assert.deepEqual((await openaiOutputs(bare, [search]))[0].tools[0].parameters, empty);
+  const model = scriptedModel(["tool_search", { query: "now" }], ["now", {}]);
+  const { text } = await generateText({ model, prompt: "Go.", stopWhen: stepCountIs(9), ...aiToolSearch(bare) });
+  assert.match(text, /noon/);
+});
+
+test("the model is told when nothing fits well", async () => {
+  const input = { query: "list pizza restaurants" };
+  const { confident, hits } = sift.search(input.query);
+  assert.deepEqual([confident, hits.length], [false, 1]);
+  const { content } = await anthropicResult(sift, { id: "a", name: "tool_search", input });
+  assert.match(content.map((block) => block.text).join(), /No tool fits this request well.*search for its name/s);
+  const outputs = await openaiOutputs(sift, [{ type: "tool_search_call", execution: "client", arguments: input }]);
+  assert.match(outputs.at(-1).content, /no tool that fits well/);
+});

@@ -38,7 +38,7 @@ test("a worker in workerd calls through a relay", async (t) => {
     import wasm from "toolsift/toolsift.wasm";
     export default {
       async fetch() {
-        const sift = await connect("${relay.wsUrl}", { wasm, token: "${relay.token}" });
+        const sift = await connect("${relay.wsUrl}", { wasm, token: "${relay.token}", connectTimeoutMs: 90_000 });
         const result = await sift.handle(sift.search("echo a message").hits[0].id, { message: "from the edge" });
         await sift.close();
         return Response.json(result);

@@ -152,3 +152,10 @@ test("the packages carry one version", () => {
   const places = ["sdk/package.json", "sdk/src/version.ts", "vscode/package.json", "browser/static/manifest.json"];
   assert.equal(new Set(places.map((path) => /\bversion"?(?::| =) "(.+)"/.exec(read(path))[1])).size, 1);
 });
+
+test("tools that would push out a catalog's own list are refused", async () => {
+  const [a, b] = [tool("a", "One."), tool("b", "Two.")];
+  await assert.rejects(create({ catalog: [a], tools: [b] }), { code: "invalid", message: /"a".*one list/ });
+  const sift = await create({ catalog: [a], tools: [{ ...a, execute: () => "ran" }] });
+  assert.equal(textOf(await sift.handle("a")), "ran");
+});

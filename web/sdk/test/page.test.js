@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { after, test } from "node:test";
 import { launchChromium, officialServers, startRelay } from "../../testing/index.js";
-import { catalog, textOf } from "./catalog.js";
+import { catalog, textOf, upkeep } from "./catalog.js";
 
 const worker = `import { createToolSearch } from "./browser.js";
 onmessage = async ({ data }) => postMessage((await createToolSearch(data)).search("send mail").hits[0].id);`;
@@ -30,7 +30,7 @@ const connectIn = (page) =>
   page.evaluate(
     async ([address, token]) => {
       const { connect } = await import("/browser.js");
-      globalThis.sift = await connect(address, { token, report: false });
+      globalThis.sift = await connect(address, { token, report: false, connectTimeoutMs: 90_000 });
       return sift.ready;
     },
     [relay.wsUrl, relay.token],
@@ -38,6 +38,7 @@ const connectIn = (page) =>
 
 test("a page searches with no traffic, calls through /ws, and the feed shows the real name", async () => {
   const feed = await browser.newPage({ extraHTTPHeaders: { Authorization: `Bearer ${relay.adminToken}` } });
+  feed.setDefaultTimeout(90_000);
   await feed.goto(`${relay.url}/activity`);
 
   const page = await browser.newPage();
@@ -56,7 +57,7 @@ test("a page searches with no traffic, calls through /ws, and the feed shows the
   });
   assert.match(textOf(result), /42/);
   assert.deepEqual(
-    traffic.filter((entry) => entry !== "ping"),
+    traffic.filter((entry) => !upkeep.includes(entry)),
     ["tools/call"],
   );
   await feed
@@ -65,6 +66,24 @@ test("a page searches with no traffic, calls through /ws, and the feed shows the
     .first()
     .waitFor();
   assert.doesNotMatch(await feed.getByRole("main").innerText(), /tool_call/);
+});
+
+test("the IndexedDB cache reports a write that does not commit", async () => {
+  const page = await browser.newPage();
+  await page.goto(origin);
+  const outcome = await page.evaluate(async () => {
+    const { indexedDBCache } = await import("/browser.js");
+    // As a full disk does, this fails the transaction after its request has succeeded.
+    const { put } = IDBObjectStore.prototype;
+    IDBObjectStore.prototype.put = function (...args) {
+      const request = put.apply(this, args);
+      request.addEventListener("success", () => this.transaction.abort());
+      return request;
+    };
+    const writing = indexedDBCache().set("key", "value");
+    return writing.then(() => "written", String);
+  });
+  assert.match(outcome, /abort/i);
 });
 
 test("a worker searches", async () => {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { connect, fileCache, stringifyJSON } from "toolsift";
 import { goBuild, scratch, startRelay, waitFor } from "../../testing/index.js";
-import { textOf, tool } from "./catalog.js";
+import { textOf, tool, upkeep } from "./catalog.js";
 import { startTap } from "./tap.js";
 
 const wasm = await WebAssembly.compile(readFileSync(new URL("../dist/toolsift.wasm", import.meta.url)));
@@ -23,7 +23,8 @@ const relay = await startRelay({
 after(() => relay.stop());
 
 async function open(t, options, address = relay.wsUrl) {
-  const sift = await connect(address, { token: relay.token, wasm, vectors: false, ...options });
+  const defaults = { token: relay.token, wasm, vectors: false, connectTimeoutMs: 90_000 };
+  const sift = await connect(address, { ...defaults, ...options });
   t.after(() => sift.close());
   return sift;
 }
@@ -43,8 +44,9 @@ test("search and describe stay local, and the call goes out under its real name"
   assert.match(textOf(await sift.handle("tool_search", { query: "echo" })), /test__echo/);
   assert.match(textOf(await sift.handle("tool_describe", { name: "test::echo" })), /inputSchema/);
   assert.equal(textOf(await sift.handle("tool_call", { name: "echo", arguments: { a: 1 } })), '{"a":1}');
+  const sent = tap.sent.slice(before).filter(({ method }) => !upkeep.includes(method));
   assert.deepEqual(
-    tap.sent.slice(before).map(({ method, params }) => [method, params]),
+    sent.map(({ method, params }) => [method, params]),
     [["tools/call", { name: "test__echo", arguments: { a: 1 } }]],
   );
   await relay.record({ kind: "call", server: "test", tool: "echo", status: "ok" });
@@ -87,6 +89,7 @@ test("a server's own question goes to onElicitation, never to onApproval", async
   const ask = async (options) => textOf(await (await open(t, options)).handle("test__elicit", { message: "Colour?" }));
   assert.match(await ask({ onElicitation }), /"answer":"Colour\?"/);
   assert.match(await ask({ onApproval: () => true }), /"decline"/);
+  assert.match(await ask({ onElicitation: () => {} }), /"decline"/);
 });
 
 test("progress and cancellation reach the other side", async (t) => {
@@ -180,13 +183,26 @@ test("a call that the connection drops under is never repeated, and the next one
   assert.equal(tap.sent.filter((message) => message.params?.name === "test__wait").length, 1);
 });
 
+test("a call that waits for the relay is not held up by the backoff", async (t) => {
+  const tap = await startTap(t, relay);
+  const sift = await open(t, {}, tap.url);
+  tap.refusing = true;
+  tap.drop();
+  await state(sift, "offline");
+  const call = sift.handle("test__echo");
+  // With the backoff, this many tries would outlast the call's wait.
+  await waitFor("many tries", () => tap.refused >= 18);
+  tap.refusing = false;
+  assert.equal(textOf(await call), "{}");
+});
+
 test("a connection that goes silent is given up, and made again", async (t) => {
   t.mock.timers.enable({ apis: ["setInterval"] });
   const tap = await startTap(t, relay);
   const sift = await open(t, {}, tap.url);
   tap.stall();
   const call = sift.handle("test__echo");
-  await waitFor("the call", () => tap.sent.at(-1).method === "tools/call");
+  await waitFor("the call", () => tap.sent.some(({ method }) => method === "tools/call"));
   t.mock.timers.tick(60_000);
   await assert.rejects(call, { code: "outcome-unknown", message: /stopped answering/ });
   assert.equal(textOf(await sift.handle("test__echo")), "{}");

@@ -1,15 +1,21 @@
 import { once } from "node:events";
 import { WebSocket, WebSocketServer } from "ws";
 
-/** A WebSocket proxy before the relay. It keeps what passes, and can drop or stall its connections. */
+/** A WebSocket proxy before the relay. It keeps what passes, and can drop, stall or refuse its connections. */
 export async function startTap(t, relay) {
-  const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
+  const verifyClient = (_, answer) => {
+    if (tap.refusing) tap.refused++;
+    answer(!tap.refusing, 503);
+  };
+  const server = new WebSocketServer({ host: "127.0.0.1", port: 0, verifyClient });
   await once(server, "listening");
   const stalled = new Set();
   const tap = {
     url: `ws://127.0.0.1:${server.address().port}/ws`,
     sent: [],
     received: [],
+    refusing: false,
+    refused: 0,
     drop: () => [...server.clients].map((client) => client.terminate()),
     stall: () => [...server.clients].map((client) => stalled.add(client)),
   };

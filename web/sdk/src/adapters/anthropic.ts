@@ -1,7 +1,7 @@
 import { type Part, resultParts } from "../results.js";
 import type { ToolSearch } from "../tool-search.js";
 import type { CallOptions, Tool } from "../types.js";
-import { answer, deferral, found, searchName } from "./deferral.js";
+import { answer, deferral, fitsBadly, found, searchName } from "./deferral.js";
 
 export interface AnthropicTool {
   name: string;
@@ -34,7 +34,10 @@ export function anthropicTools(sift: ToolSearch): AnthropicTool[] {
   ];
 }
 
-/** Answers a `tool_use` block. A search is answered with `tool_reference` blocks, which load its hits. */
+/**
+ * Answers a `tool_use` block. A search is answered with `tool_reference` blocks, which load its hits,
+ * or, when nothing fits well, with words that say so.
+ */
 export async function anthropicResult(
   sift: ToolSearch,
   use: { id: string; name: string; input: unknown },
@@ -42,9 +45,12 @@ export async function anthropicResult(
 ): Promise<AnthropicToolResult> {
   const result = await answer(sift, use.name, use.input, options);
   const hits = use.name === searchName ? found(sift, result) : [];
-  const content: Block[] = hits.length
-    ? hits.map((tool) => ({ type: "tool_reference", tool_name: tool.name }))
-    : resultParts(result).flatMap(toBlocks);
+  let content = resultParts(result).flatMap(toBlocks);
+  if (hits.length > 0) {
+    content = fitsBadly(result)
+      ? [...content, { type: "text", text: "To load one of these tools, search for its name." }]
+      : hits.map((tool) => ({ type: "tool_reference", tool_name: tool.name }));
+  }
   return { type: "tool_result", tool_use_id: use.id, content, ...(result.isError && { is_error: true }) };
 }
 

@@ -21,7 +21,7 @@ export function deferral(sift: ToolSearch): Deferral {
   const description = `Finds and loads tools that are not loaded yet. Say what you want to do, then call a tool that it found.\n\n${sift.listing()}`;
   const entries = sift.entries();
   const definitions = (core: boolean) =>
-    entries.filter((entry) => (entry.core || !bridge) === core).map((entry) => sift.describe(entry.id));
+    entries.filter((entry) => (entry.core || !bridge) === core).map((entry) => definition(sift, entry.id));
   return {
     search: bridge && { ...bridge, description },
     loaded: definitions(true),
@@ -46,5 +46,17 @@ export async function answer(
 
 /** The definitions of what a search found. */
 export function found(sift: ToolSearch, result: CallResult): Tool[] {
-  return (result._meta?.["toolsift/hits"] ?? []).map((id) => sift.describe(id));
+  return (result._meta?.["toolsift/hits"] ?? []).map((id) => definition(sift, id));
+}
+
+/** Whether a search was answered, and nothing fitted it well. */
+export function fitsBadly(result: CallResult): boolean {
+  return result._meta?.["toolsift/confident"] === false;
+}
+
+// A tool may leave its schema out, but one without an object's makes these APIs refuse the whole request.
+function definition(sift: ToolSearch, id: string): Tool {
+  const tool = sift.describe(id);
+  const { properties = {}, ...rest } = tool.inputSchema ?? {};
+  return { ...tool, inputSchema: { ...rest, type: "object", properties } };
 }

@@ -1,7 +1,7 @@
 import { resultParts, resultText } from "../results.js";
 import type { ToolSearch } from "../tool-search.js";
 import type { CallOptions, Tool } from "../types.js";
-import { answer, deferral, found, searchName } from "./deferral.js";
+import { answer, deferral, fitsBadly, found, searchName } from "./deferral.js";
 
 export interface OpenAIFunction {
   type: "function";
@@ -19,7 +19,13 @@ type OutputPart = { type: "input_text"; text: string } | { type: "input_image"; 
 
 export type OpenAIOutput =
   | { type: "tool_search_output"; call_id: string; execution: "client"; status: "completed"; tools: OpenAIFunction[] }
-  | { type: "function_call_output"; call_id: string; output: string | OutputPart[] };
+  | { type: "function_call_output"; call_id: string; output: string | OutputPart[] }
+  | { type: "message"; role: "developer"; content: string };
+
+// A search's output has no room for words. These are fixed, since no server's text may speak as the developer.
+const badFit =
+  "A tool search found no tool that fits well, so what it loaded may be unrelated. " +
+  "If no tool covers the request, tell the user rather than search again.";
 
 /** The `tools` of a Responses request: the core tools and a client-executed `tool_search`. */
 export function openaiTools(sift: ToolSearch): OpenAITool[] {
@@ -37,11 +43,13 @@ export async function openaiOutputs(
   options?: CallOptions,
 ): Promise<OpenAIOutput[]> {
   const outputs: OpenAIOutput[] = [];
+  let warn = false;
   for (const item of output) {
     const { type, call_id, name = "", execution, arguments: args } = item as Item;
     if (type === "tool_search_call" && execution === "client") {
-      const hits = found(sift, await answer(sift, searchName, args, options));
-      const tools = hits.map((tool) => ({ ...toFunction(tool), defer_loading: true as const }));
+      const result = await answer(sift, searchName, args, options);
+      warn ||= fitsBadly(result);
+      const tools = found(sift, result).map((tool) => ({ ...toFunction(tool), defer_loading: true as const }));
       outputs.push({ type: "tool_search_output", call_id, execution, status: "completed", tools });
     } else if (type === "function_call") {
       const result = await answer(sift, name, args, options);
@@ -56,6 +64,7 @@ export async function openaiOutputs(
       outputs.push({ type: "function_call_output", call_id, output: hasImage && !result.isError ? parts : text });
     }
   }
+  if (warn) outputs.push({ type: "message", role: "developer", content: badFit });
   return outputs;
 }
 
