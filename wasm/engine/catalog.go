@@ -28,7 +28,9 @@ type card struct {
 	risk atomic.Uint32
 }
 
-func risks() [6]catalogs.Risk {
+const riskCount = 6
+
+func risks() [riskCount]catalogs.Risk {
 	return [...]catalogs.Risk{"", catalogs.Read, catalogs.Write, catalogs.Destructive, catalogs.Exec, catalogs.Billing}
 }
 

@@ -159,7 +159,7 @@ func decodeShelf(r *section.Reader, definitions []byte) *shelf {
 	s.cards = make([]card, len(tokens))
 	for i := range s.cards {
 		s.cards[i].name, s.cards[i].id = r.Text(), r.Text()
-		s.cards[i].risk.Store(uint32(r.Int() % len(risks())))
+		s.cards[i].risk.Store(uint32(r.Int() % riskCount))
 	}
 	if r.Short || start > end || end > len(definitions) {
 		return nil
