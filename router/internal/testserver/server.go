@@ -78,6 +78,11 @@ func (s *server) accept(ctx context.Context, from *session, data []byte, header 
 	r.params, _ = wire.ParseObject(m.Params)
 	r.meta = r.params.Object("_meta")
 	r.modern = s.era != "legacy" && r.meta.Text(metaPrefix+"protocolVersion") == modernRevision
+	var cancel context.CancelFunc
+	if m.IsRequest() { // before the journal shows it, upon which a test may cancel it
+		r.ctx, cancel = context.WithCancel(ctx)
+		from.running.Store(string(m.ID), cancel)
+	}
 	s.record(r)
 	switch {
 	case m.Method == "":
@@ -92,9 +97,6 @@ func (s *server) accept(ctx context.Context, from *session, data []byte, header 
 		os.Exit(1)
 	case m.Method == "server/discover" && s.probe == "ignore":
 	case m.IsRequest():
-		var cancel context.CancelFunc
-		r.ctx, cancel = context.WithCancel(ctx)
-		from.running.Store(string(m.ID), cancel)
 		return func() {
 			defer cancel()
 			defer from.running.Delete(string(m.ID))

@@ -152,7 +152,7 @@ func TestTokensAreRefreshedOnceForAllProcesses(t *testing.T) {
 	for _, s := range relays {
 		reach(t, s, upstream.Ready)
 	}
-	is.change(func() { is.access, is.lifetime = "withdrawn", 4 })
+	is.change(func() { is.access = "withdrawn" })
 	var outcomes []func() (string, error)
 	for i := range 12 {
 		outcomes = append(outcomes, background(t.Context(), relays[i%3], request("echo", `{}`)))
@@ -163,7 +163,8 @@ func TestTokensAreRefreshedOnceForAllProcesses(t *testing.T) {
 	}
 	refreshes := func() (n int) { is.change(func() { n = is.refreshes }); return n }
 	equal(t, refreshes(), 1)
-	eventually(t, "a refresh ahead of expiry", func() bool { call(t, relays[0], "echo", `{}`); return refreshes() == 2 })
+	is.change(func() { is.access, is.lifetime = "withdrawn", 4 })
+	eventually(t, "one more, and then a refresh ahead of expiry", func() bool { call(t, relays[0], "echo", `{}`); return refreshes() >= 3 })
 
 	is.change(func() { is.access, is.refresh = "revoked", "revoked" })
 	_, err := relays[0].Do(t.Context(), request("echo", `{}`))

@@ -53,12 +53,15 @@ func TestSIGTERMLetsRunningCallsFinish(t *testing.T) {
 		_, wait := c.begin("tools/call", callParams("test__wait", `{"ms":3000}`))
 		waits = append(waits, wait)
 	}
-	waitFor(t, "the calls", func() bool { return runs(journal, "wait") == len(waits) })
+	// This one keeps the relay draining while the test looks at it.
+	endless, _ := late.begin("tools/call", callParams("test__wait", `{}`))
+	waitFor(t, "the calls", func() bool { return runs(journal, "wait") == len(waits)+1 })
 	_ = p.cmd.Process.Signal(syscall.SIGTERM)
 	waitFor(t, "the drain", func() bool {
 		return strings.Contains(second(fetch(t, p.url+"/readyz", http.Header{})), "shutting down")
 	})
 	wantIn(t, late.call("test__echo", `{}`).text(), "did not run")
+	late.notify("notifications/cancelled", `{"requestId":`+endless+`}`)
 	for _, wait := range waits {
 		wantIn(t, must(wait()).text(), "done")
 	}
