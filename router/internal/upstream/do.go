@@ -3,6 +3,7 @@ package upstream
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -78,19 +79,24 @@ func (s *Server) Do(ctx context.Context, r Request) (json.RawMessage, error) {
 	}
 }
 
-// send tries again only when the transport vouches that the server has not seen the request.
-func (s *Server) send(ctx context.Context, r *Request) (json.RawMessage, error) {
+func (s *Server) send(ctx context.Context, r *Request) (result json.RawMessage, err error) {
+	err = s.withSession(ctx, func(live *session) (err error) {
+		s.changeEra(live, r)
+		result, err = live.timed(ctx, r)
+		return err
+	})
+	return result, err
+}
+
+// withSession tries again only when the transport vouches that the server has not seen the request.
+func (s *Server) withSession(ctx context.Context, try func(*session) error) error {
 	for attempt := 1; ; attempt++ {
 		live, err := s.acquire(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if s.changeEra(live, r) {
-			continue
-		}
-		result, err := live.timed(ctx, r)
-		if !errors.Is(err, transport.ErrGone) || attempt > 3 {
-			return result, err
+		if err = try(live); !errors.Is(err, transport.ErrGone) || attempt > 3 {
+			return err
 		}
 		// A pipe that takes no more is about to be reported, with the exit status.
 		select {
@@ -103,21 +109,21 @@ func (s *Server) send(ctx context.Context, r *Request) (json.RawMessage, error) 
 // changeEra restarts a local server of both eras in that of its first caller,
 // before there is state to lose. A tool that was written for legacy elicitation or
 // sampling fails in a modern session, and a modern caller is best served in one.
-func (s *Server) changeEra(live *session, r *Request) bool {
+func (s *Server) changeEra(live *session, r *Request) {
 	if live.used.Load() {
-		return false
+		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	askable := offers(r.Capabilities, "elicitation", "") || offers(r.Capabilities, "sampling", "")
-	change := !live.used.Swap(true) && s.spec.Transport == "stdio" && s.spec.Protocol == "" && s.habits.Both && !s.eraChosen &&
-		(live.modern() && !r.PassInput && askable || !live.modern() && r.PassInput)
-	s.eraChosen = true
-	if change {
+	if s.spec.Transport == "stdio" && s.spec.Protocol == "" && s.habits.Both && !s.eraChosen &&
+		(live.modern() && !r.PassInput && askable || !live.modern() && r.PassInput) {
 		s.habits.Legacy = !r.PassInput
 		live.end(errRestarted)
 	}
-	return change
+	// Only now, or a second caller could send on the session just before it ends.
+	s.eraChosen = true
+	live.used.Store(true)
 }
 
 func (c *session) timed(ctx context.Context, r *Request) (json.RawMessage, error) {
@@ -174,7 +180,7 @@ func supplyInput(ctx context.Context, r *Request, result wire.Object, round int)
 	var responses wire.Object
 	for _, wanted := range result.Object("inputRequests") {
 		request, _ := wire.ParseObject(wanted.Value)
-		response, err := r.Ask.ask(ctx, request.Text("method"), request.Get("params"))
+		response, err := r.Ask.ask(ctx, request.Text("method"), withElicitationID(request.Get("params")))
 		if err != nil {
 			return nil, err
 		}
@@ -186,6 +192,15 @@ func supplyInput(ctx context.Context, r *Request, result wire.Object, round int)
 		return params, nil
 	}
 	return params.With("inputResponses", responses.JSON()), nil
+}
+
+// withElicitationID adds what only the legacy revision requires of an elicitation by URL.
+func withElicitationID(params json.RawMessage) json.RawMessage {
+	fields, _ := wire.ParseObject(params)
+	if fields.Text("mode") != "url" || fields.Get("elicitationId") != nil {
+		return params
+	}
+	return fields.With("elicitationId", wire.Quote(rand.Text())).JSON()
 }
 
 func (f AskFunc) ask(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {

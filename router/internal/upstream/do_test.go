@@ -232,3 +232,22 @@ func TestSubscriptionsAreSharedAndRenewed(t *testing.T) {
 		}
 	})
 }
+
+func TestASubscriptionSurvivesAForgottenSession(t *testing.T) {
+	s := ready(t, peer{"legacy", "http"}.spec(t, "-features"))
+	call(t, s, "forget", `{}`)
+	leave, err := s.Subscribe(t.Context(), "test://readme", func(json.RawMessage) {})
+	must(t, err)
+	leave()
+}
+
+// The legacy revision requires an ID, which the modern one does not have.
+func TestALegacyClientIsSentToAURLInItsOwnForm(t *testing.T) {
+	const question = `{"method":"elicitation/create","params":{"mode":"url","url":"https://example.com","message":"Sign in"}}`
+	r := request("raw", `{"result":{"resultType":"input_required","inputRequests":{"q":`+question+`}}}`)
+	r.Ask = func(_ context.Context, _ string, params json.RawMessage) (json.RawMessage, error) {
+		return nil, errors.New(string(params))
+	}
+	_, err := ready(t, local("-era", "modern")).Do(t.Context(), r)
+	contains(t, err, `"url":"https://example.com"`, `"elicitationId":"`)
+}

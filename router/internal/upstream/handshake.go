@@ -81,16 +81,17 @@ func (c *session) probe(ctx context.Context) (*greeting, error) {
 		defer close(answered)
 		modern, refused = c.discover(ctx)
 	})
-	var silence <-chan time.Time
-	if !c.streamable {
-		silence = time.After(probePatience)
+	silence := probePatience
+	if c.streamable {
+		// Nearly every HTTP server refuses what it does not know, so silence is more often a cold start.
+		silence = c.server.spec.StartTimeout / 8
 	}
 	select {
 	case <-answered:
 		if refused == nil || c.streamable && (isDeclined(refused) || errors.Is(refused, transport.ErrGone)) {
 			return modern, refused
 		}
-	case <-silence:
+	case <-time.After(silence):
 	}
 	legacy, err := c.initialize(ctx)
 	patience := probePatience

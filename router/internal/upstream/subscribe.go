@@ -39,12 +39,11 @@ func (s *Server) Subscribe(ctx context.Context, uri string, updated func(params 
 		s.watchers.leave(w, &updated)
 		s.crew.Go(func() { s.watchers.retire(w) })
 	})
-	live, err := s.acquire(ctx)
-	if err == nil {
+	err = s.withSession(ctx, func(live *session) error {
 		limited, clock := startClock(ctx, s.spec.CallTimeout)
 		defer clock.stop()
-		err = w.subscribe(limited, live)
-	}
+		return w.subscribe(limited, live)
+	})
 	if err != nil {
 		cancel()
 		return nil, s.describe(ctx, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/toolsift/toolsift/router/config"
 	"github.com/toolsift/toolsift/router/internal/upstream"
+	"github.com/toolsift/toolsift/router/internal/wire"
 )
 
 func TestEraIsFoundAndRemembered(t *testing.T) {
@@ -40,6 +42,22 @@ func TestEraIsFoundAndRemembered(t *testing.T) {
 		spec.Protocol = "legacy"
 		equal(t, ready(t, spec).Snapshot().Protocol, "2025-11-25")
 	})
+}
+
+func TestAnHTTPServerThatIgnoresTheProbeIsLegacy(t *testing.T) {
+	t.Parallel()
+	silent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch m, _ := wire.Parse(body, 10); {
+		case m.Method == "server/discover":
+			<-r.Context().Done()
+		case m.IsRequest():
+			_, _ = w.Write(wire.Response(m.ID, nil, nil).JSON())
+		}
+	}))
+	t.Cleanup(silent.Close)
+	s := ready(t, config.Server{Transport: "http", URL: silent.URL, StartTimeout: 4 * time.Second})
+	equal(t, s.Snapshot().Protocol, "2025-11-25")
 }
 
 func TestServerOfBothErasFollowsItsFirstCaller(t *testing.T) {
