@@ -20,12 +20,20 @@ func (s *session) adoptLegacyState(req *relay.Request) {
 	case "logging/setLevel":
 		s.logLevel = req.Params.Text("level")
 	}
+	if req.Method != "initialize" {
+		s.startListening()
+	}
+	req.Capabilities, req.LogLevel, req.Listener = s.capabilities, s.logLevel, s.listener
+}
+
+// startListening is for after the handshake: some clients take the first message
+// that they read for the answer to initialize. The caller holds the mutex.
+func (s *session) startListening() {
 	if s.listener == nil && s.push != nil && s.ctx.Err() == nil {
 		s.listener = s.relay.Listen(s.caller, func(method string, params json.RawMessage) {
 			s.push(&wire.Message{Method: method, Params: params})
 		})
 	}
-	req.Capabilities, req.LogLevel, req.Listener = s.capabilities, s.logLevel, s.listener
 }
 
 func (s *session) serveLegacy(ctx context.Context, req *relay.Request) (json.RawMessage, error) {

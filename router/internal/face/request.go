@@ -25,7 +25,7 @@ func unsupportedVersion(requested string) *wire.Error {
 
 // newRequest reads a request's envelope. A request that names a modern version
 // is modern, whatever came before it on the connection.
-func (s *session) newRequest(m *wire.Message, back route) (*relay.Request, error) {
+func (s *session) newRequest(m *wire.Message, x exchange) (*relay.Request, error) {
 	params, err := wire.ParseObject(m.Params)
 	if err != nil {
 		return nil, wire.Errorf(wire.CodeInvalidParams, "the params of %s are refused: %v", m.Method, err)
@@ -37,7 +37,11 @@ func (s *session) newRequest(m *wire.Message, back route) (*relay.Request, error
 	req := &relay.Request{
 		Caller: s.caller, Method: m.Method, Params: params,
 		Notify: func(method string, params json.RawMessage) {
-			back.out.post(&wire.Message{Method: method, Params: params})
+			if m := (&wire.Message{Method: method, Params: params}); method == "notifications/elicitation/complete" {
+				s.followUp(x, m)
+			} else {
+				x.back.out.post(m)
+			}
 		},
 	}
 	version := meta.Text(wire.MetaVersion)
@@ -45,7 +49,7 @@ func (s *session) newRequest(m *wire.Message, back route) (*relay.Request, error
 	case version == "" || isLegacy(version):
 		s.adoptLegacyState(req)
 		req.Ask = func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
-			return s.ask(ctx, back, method, params)
+			return s.ask(ctx, x, method, params)
 		}
 	case version != wire.Modern:
 		return nil, unsupportedVersion(version)

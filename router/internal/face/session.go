@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strconv"
 	"sync"
 
 	"github.com/toolsift/toolsift/router/internal/relay"
@@ -18,6 +17,7 @@ import (
 var (
 	errWithdrawn = errors.New("the client cancelled the request")
 	errGone      = errors.New("the client has gone")
+	errAnswered  = errors.New("the request has been answered")
 )
 
 // session is one client's conversation: a stream, a legacy HTTP session, or a lone HTTP request.
@@ -39,7 +39,7 @@ type session struct {
 	version      string
 	logLevel     string
 	listener     *relay.Listener
-	running      map[string]context.CancelCauseFunc
+	running      map[string]exchange
 	asked        map[string]chan *wire.Message
 	lastAsked    int
 }
@@ -51,10 +51,17 @@ type route struct {
 	open context.Context
 }
 
+// exchange is one request of the client's. Its context ends before its response is sent.
+type exchange struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	back   route
+}
+
 func newSession(ctx context.Context, r *relay.Relay, who relay.Identity, push func(*wire.Message)) *session {
 	s := &session{
 		relay: r, caller: r.NewCaller(who), push: push,
-		running: map[string]context.CancelCauseFunc{}, asked: map[string]chan *wire.Message{},
+		running: map[string]exchange{}, asked: map[string]chan *wire.Message{},
 	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	s.hungUp, s.hangUp = context.WithCancel(s.ctx)
@@ -93,18 +100,18 @@ func (s *session) acceptTo(m *wire.Message, back route, respond func(*wire.Messa
 		s.take(m)
 		return nil
 	}
-	ctx, finish, err := s.begin(m.ID)
+	x, finish, err := s.begin(m.ID, back)
 	if err != nil {
 		return func() { respond(wire.Response(m.ID, nil, err)) }
 	}
-	req, err := s.newRequest(m, back)
+	req, err := s.newRequest(m, x)
 	return func() {
 		defer s.requests.Done()
 		var result json.RawMessage
 		if err == nil {
-			result, err = s.serveGuarded(ctx, m.ID, req)
+			result, err = s.serveGuarded(x.ctx, m.ID, req)
 		}
-		withdrawn := errors.Is(context.Cause(ctx), errWithdrawn)
+		withdrawn := errors.Is(context.Cause(x.ctx), errWithdrawn)
 		finish()
 		if !withdrawn {
 			respond(wire.Response(m.ID, result, err))
@@ -113,27 +120,28 @@ func (s *session) acceptTo(m *wire.Message, back route, respond func(*wire.Messa
 }
 
 // begin registers a request, so that a cancellation right behind it finds it.
-func (s *session) begin(id json.RawMessage) (context.Context, func(), error) {
+func (s *session) begin(id json.RawMessage, back route) (exchange, func(), error) {
 	key := string(id)
 	limit := s.relay.Limits().CallsInFlight
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case s.hungUp.Err() != nil:
-		return nil, nil, errors.New("the connection is closing, so the request did not run")
-	case s.running[key] != nil:
-		return nil, nil, wire.Errorf(wire.CodeInvalidRequest, "the id %s belongs to a request that is still running", id)
+		return exchange{}, nil, errors.New("the connection is closing, so the request did not run")
+	case s.running[key].ctx != nil:
+		return exchange{}, nil, wire.Errorf(wire.CodeInvalidRequest, "the id %s belongs to a request that is still running", id)
 	case len(s.running) >= 2*limit: // the relay refuses calls first, and so leaves room for other requests
-		return nil, nil, wire.Errorf(wire.CodeInvalidRequest, "more than %d requests are in flight (limits.callsInFlight)", limit)
+		return exchange{}, nil, wire.Errorf(wire.CodeInvalidRequest, "more than %d requests are in flight (limits.callsInFlight)", limit)
 	}
 	ctx, cancel := context.WithCancelCause(s.ctx)
-	s.running[key] = cancel
+	x := exchange{ctx, cancel, back}
+	s.running[key] = x
 	s.requests.Add(1)
-	return ctx, func() {
+	return x, func() {
 		s.mu.Lock()
 		delete(s.running, key)
 		s.mu.Unlock()
-		cancel(nil)
+		cancel(errAnswered)
 	}, nil
 }
 
@@ -165,43 +173,17 @@ func (s *session) take(m *wire.Message) {
 		}
 	case "notifications/cancelled":
 		s.mu.Lock()
-		cancel := s.running[string(params.Get("requestId"))]
+		cancel := s.running[string(params.Get("requestId"))].cancel
 		s.mu.Unlock()
 		if cancel != nil {
 			cancel(errWithdrawn)
 		}
+	case "notifications/initialized":
+		s.mu.Lock()
+		s.startListening()
+		s.mu.Unlock()
+		fallthrough
 	default:
 		s.relay.Notified(s.caller, m.Method, params)
-	}
-}
-
-// ask sends a request to a legacy client and waits for its response.
-func (s *session) ask(ctx context.Context, back route, method string, params json.RawMessage) (json.RawMessage, error) {
-	response := make(chan *wire.Message, 1)
-	s.mu.Lock()
-	s.lastAsked++
-	id := strconv.Itoa(s.lastAsked)
-	s.asked[id] = response
-	s.mu.Unlock()
-	defer func() {
-		s.mu.Lock()
-		delete(s.asked, id)
-		s.mu.Unlock()
-	}()
-
-	back.out.post(&wire.Message{ID: []byte(id), Method: method, Params: params})
-	select {
-	case m := <-response:
-		if m.Error != nil {
-			return nil, m.Error
-		}
-		return m.Result, nil
-	case <-ctx.Done():
-		back.out.post(&wire.Message{Method: "notifications/cancelled", Params: []byte(`{"requestId":` + id + `}`)})
-		return nil, ctx.Err()
-	case <-back.open.Done():
-		return nil, errGone
-	case <-s.hungUp.Done():
-		return nil, errGone
 	}
 }

@@ -155,7 +155,7 @@ func TestServersThatMisbehaveInACall(t *testing.T) {
 	}})
 	p := s.serve()
 	c := p.ws(dial{})
-	wantIn(t, p.stderr.String(), "Listening, v1.2")
+	waitFor(t, "the banner in the log", func() bool { return strings.Contains(p.stderr.String(), "Listening, v1.2") })
 
 	_, bystander := c.begin("tools/call", callParams("local__wait", `{"ms":500}`))
 	wantIn(t, c.call("local__big", `{"bytes":200000}`).text(), "limits.messageBytes")
@@ -274,5 +274,48 @@ func TestBatchesAreTakenInTheOneRevisionThatHasThem(t *testing.T) {
 		header.Set("Mcp-Session-Id", opened.Header.Get("Mcp-Session-Id"))
 		_, answer := exchange(t, http.MethodPost, p.url+"/mcp", header, batch) //nolint:bodyclose // exchange has closed it
 		wantIn(t, answer, want...)
+	}
+}
+
+func TestAQuestionIsPutOnceThoughItsStreamEnds(t *testing.T) {
+	t.Parallel()
+	journal := filepath.Join(t.TempDir(), "journal")
+	p := newSite(t, object{"mcpServers": object{"test": testServer("-journal", journal)}}).serve()
+	for _, stays := range []bool{true, false} {
+		answers := make(chan string)
+		c := p.http(dial{answer: func(string, json.RawMessage) string { return <-answers }})
+		_, asking := c.begin("tools/call", callParams("test__elicit", `{"times":2}`))
+		c.await("elicitation/create")
+		// The second question goes by way of this call, which ends before it is answered.
+		waits := runs(journal, "wait")
+		_, carrier := c.begin("tools/call", callParams("test__wait", `{"ms":500}`))
+		waitFor(t, "the newer call", func() bool { return runs(journal, "wait") > waits })
+		answers <- `{"action":"decline"}`
+		waitFor(t, "the second question", func() bool { return len(c.seen("elicitation/create")) > 1 })
+		must(carrier())
+		c.call("test__wait", `{"ms":100}`)
+		if stays {
+			answers <- `{"action":"accept"}`
+			if asked := len(c.seen("elicitation/create")); asked != 2 {
+				t.Fatalf("two questions were put %d times", asked)
+			}
+			wantIn(t, must(asking()).text(), "accept")
+		} else {
+			c.close()
+			p.record(object{"tool": "elicit", "status": "error"})
+		}
+		close(answers)
+	}
+}
+
+func TestTheEndOfASignInReachesAClientOnEveryFace(t *testing.T) {
+	t.Parallel()
+	p := newSite(t, object{"mcpServers": object{"test": testServer()}}).serve()
+	const complete = `{"jsonrpc":"2.0","method":"notifications/elicitation/complete","params":{"elicitationId":"e1"}}`
+	for _, face := range faces {
+		c := p.connect(face, dial{})
+		c.call("test__raw", `{"error":{"code":-32042,"message":"sign in","data":{"elicitations":[{"elicitationId":"e1"}]}}}`)
+		c.call("test__raw", string(must(json.Marshal(object{"line": complete}))))
+		c.await("notifications/elicitation/complete")
 	}
 }
