@@ -25,6 +25,8 @@ const (
 	faultClients = 24
 	// A client has this many calls open at once.
 	faultBurst = 8
+	// The full-text index grows by shards, and bluge keeps this many goroutines for each.
+	shardWorkers = 7
 )
 
 // faultRun is what the clients of one run have seen. Each call carries its own number.
@@ -65,11 +67,13 @@ func TestHostFaultRun(t *testing.T) {
 	// A few workers start with the first record. A leak for each call, client or restart would be far more.
 	waitFor(t, "the goroutines to end", func() bool {
 		http.DefaultClient.CloseIdleConnections()
-		return run.gauge("go_goroutines") <= atRest+10
+		return run.gauge("go_goroutines") <= atRest+10+shardWorkers*run.indexShards()
 	})
-	if children := processesWith(journal); len(children) != 5 {
-		t.Errorf("there should be one process for each server:\n%s", strings.Join(children, ""))
-	}
+	// A server that was killed after its last call waits out a long backoff, unless a call wakes it.
+	last := run.ws(dial{})
+	waitFor(t, "one process for each server", func() bool {
+		return !last.call("killed__pid", `{}`).failed() && len(processesWith(journal)) == 5
+	})
 	run.stop(syscall.SIGTERM)
 	if left := processesWith(journal); len(left) != 1 {
 		t.Errorf("only the test's own HTTP server should be left:\n%s", strings.Join(left, ""))
@@ -190,6 +194,10 @@ func (r *faultRun) audit(took time.Duration) {
 func (r *faultRun) gauge(name string) int {
 	_, page := fetch(r.t, r.url+"/metrics", http.Header{"Authorization": {"Bearer " + adminToken}})
 	return must(strconv.Atoi(regexp.MustCompile(`(?m)^` + name + ` (\d+)$`).FindStringSubmatch(page)[1]))
+}
+
+func (r *faultRun) indexShards() int {
+	return len(must(filepath.Glob(filepath.Join(r.dataDir, "fulltext", "*", "[0-9]*"))))
 }
 
 func processesWith(argument string) []string {
