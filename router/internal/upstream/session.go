@@ -140,6 +140,14 @@ func (c *session) roundTrip(ctx context.Context, r *Request, clock *clock) (json
 // ownRequest is a request of the relay's own, whose failure is put in words.
 func (c *session) ownRequest(ctx context.Context, method string, params wire.Object) (json.RawMessage, error) {
 	result, err := c.roundTrip(ctx, &Request{Method: method, Params: params, own: true}, nil)
+	if errors.Is(err, transport.ErrGone) && c.server.spec.URL == "" {
+		// A server that exits breaks its pipe before its status is known, and that is the reason to give.
+		select {
+		case <-c.ctx.Done():
+			return nil, context.Cause(c.ctx)
+		case <-ctx.Done():
+		}
+	}
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		return nil, fmt.Errorf("it answered %s with error %d: %w", method, refusal.Code, refusal)
 	}

@@ -278,3 +278,11 @@ func TestEnvironment(t *testing.T) {
 		equal(t, strings.Contains(env, "INHERITED=yes"), !spec.MinimalEnv)
 	}
 }
+
+func TestAServerThatExitsBeforeItIsGreetedGivesItsStatus(t *testing.T) {
+	for range 30 {
+		s := start(t, config.Server{Transport: "stdio", Command: "sh", Args: []string{"-c", "exit 3"}}, upstream.Options{})
+		contains(t, reach(t, s, upstream.Down).Reason, "exit status 3")
+		s.Close()
+	}
+}
