@@ -27,7 +27,7 @@ func newSearchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search QUERY",
 		Short: "Find tools, and print what a model would read",
-		Example: `  toolsift search open a pull request
+		Example: `  toolsift search create a pull request
   toolsift search --catalog tools.json --server github '*'
   toolsift search --catalog tools.json --queries queries.jsonl --json`,
 		RunE: f.run,
