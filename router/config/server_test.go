@@ -77,7 +77,7 @@ func TestHostsFinerPoints(t *testing.T) {
 		want       config.Server
 	}{
 		{path: "claude_desktop_config.json", text: `{"mcpServers": {"s": {"command": "a", "args": ["${SET}"]}}}`, want: config.Server{Args: []string{"${SET}"}}},
-		{path: "c.json", text: `{"mcpServers": {"s": {"command": "a", "args": ["${H}"], "env": {"H": "v"}}}}`, want: config.Server{Args: []string{"${H}"}, Env: map[string]string{"H": "v"}}},
+		{path: "c.json", text: `{"mcpServers": {"s": {"command": "a", "args": ["${SET_BY_THE_ENTRY}"], "env": {"SET_BY_THE_ENTRY": "v"}}}}`, want: config.Server{Args: []string{"${SET_BY_THE_ENTRY}"}, Env: map[string]string{"SET_BY_THE_ENTRY": "v"}}},
 		{path: ".cursor/mcp.json", text: `{"mcpServers": {"s": {"command": "a -y @b/c", "args": ["d e"]}}}`, want: config.Server{Args: []string{"-y", "@b/c", "d e"}}},
 		{path: "c.json", text: `{"mcpServers": {"s": {"command": "a", "envFile": "e"}}}`, beside: [2]string{"e", `export A=pa$SET # note` + "\n" + `B="C:\Users\n$SET"`},
 			want: config.Server{Env: map[string]string{"A": "pa$SET", "B": "C:\\Users\n$SET"}}},
@@ -88,8 +88,8 @@ func TestHostsFinerPoints(t *testing.T) {
 		{path: "v.json", text: `{"mcp": {"inputs": [{"id": "r", "default": "eu"}], "servers": {"s": {"command": "a", "args": ["${input:r}"]}}}}`, want: config.Server{Args: []string{"eu"}}},
 		{path: "o.json", text: `{"tools": {"s_drop*": false}, "permission": {"s_read": "allow"}, "mcp": {"s": {"type": "local", "command": ["a", "b"]}}}`, want: config.Server{Args: []string{"b"}, DenyTools: []string{"drop*"}, AutoApprove: []string{"read"}}},
 		{path: "c.toml", text: "[mcp_servers.s]\ncommand = \"a\"\n[mcp_servers.s.tools.read]\napproval_mode = \"approve\"\n", want: config.Server{AutoApprove: []string{"read"}}},
-		{path: ".hermes/config.yaml", text: "base: &b\n  command: a\nmcp_servers:\n  s:\n    <<: *b\n    args: [1.10, \"${KEPT}\"]\n    enabled: no\n    tools: {include: one}\n",
-			beside: [2]string{".env", "KEPT=beside"}, want: config.Server{Args: []string{"1.10", "beside"}, Disabled: true, AllowTools: []string{"one"}}},
+		{path: ".hermes/config.yaml", text: "base: &b\n  command: a\nmcp_servers:\n  s:\n    <<: *b\n    args: [1.10, \"${SET_BESIDE_THE_FILE}\"]\n    enabled: no\n    tools: {include: one}\n",
+			beside: [2]string{".env", "SET_BESIDE_THE_FILE=beside"}, want: config.Server{Args: []string{"1.10", "beside"}, Disabled: true, AllowTools: []string{"one"}}},
 	} {
 		path := write(t, filepath.Join(scratchHome(t), c.path), c.text)
 		if c.beside[0] != "" {
