@@ -5,7 +5,7 @@ MODULE ?= ../bin/toolsift.wasm
 
 build:
 	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -trimpath -ldflags='-s -w' -o $(MODULE) ./module
-	go run ./module/internal/flatten $(MODULE)
+	go run ./module/internal/relink $(MODULE)
 
 # Run by the top-level make bench, which builds everything first. PARTS may name some of: quality tokens speed.
 bench:

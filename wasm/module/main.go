@@ -12,7 +12,7 @@ import (
 // instance is a package variable because exports can reach nothing else.
 var instance abi.Instance
 
-func init() { abi.TuneMemory() }
+func init() { instance.Tune() }
 
 func main() {}
 

@@ -27,10 +27,11 @@ export async function startEngine(platform: Platform, options: Options): Promise
 
   const engine = await Engine.start(await compile(platform, (await options.wasm) ?? platform.locate("toolsift.wasm")));
   if (!table) return { engine, ready: Promise.resolve(false) };
+  const atHand = local !== undefined || isBytes(vectors);
   const ready = table
     .then((bytes) => {
       engine.text("vectors", bytes);
-      engine.text("prepare");
+      if (!atHand) engine.text("prepare");
       return true;
     })
     .catch((error) => {
@@ -38,7 +39,7 @@ export async function startEngine(platform: Platform, options: Options): Promise
       console.warn(`toolsift: searching by keywords alone, as the vector table did not load: ${messageOf(error)}`);
       return false;
     });
-  if (local || isBytes(vectors)) await ready;
+  if (atHand) await ready;
   return { engine, ready };
 }
 

@@ -72,7 +72,7 @@ func Load(c *Catalog, r *Request) error {
 }
 
 func (c *Catalog) loadFile(r *Request) (names []string, err error) {
-	reserveFor(r.body)
+	r.heap.reserveFor(r.body)
 	file, err := catalogs.Parse(r.keep())
 	if err != nil {
 		return nil, err

@@ -24,6 +24,7 @@ type Instance struct {
 	lastHandle int32
 	input      []byte
 	request    Request
+	heap       heap
 }
 
 // Request is one operation's input, and the place for its reply.
@@ -33,6 +34,7 @@ type Request struct {
 	body     []byte
 	borrowed bool
 	reply    jsonio.Writer
+	heap     *heap
 }
 
 // keep returns the body as memory that will not be used again.
@@ -61,10 +63,12 @@ func (in *Instance) Close(handle int32) { delete(in.catalogs, handle) }
 
 // Input returns room for the next request, or nil if it is too large.
 func (in *Instance) Input(size int32) []byte {
-	switch {
-	case size < 0 || size > maxInput:
+	if size < 0 || size > maxInput {
 		in.input = nil
-	case size > smallBuffer || len(in.input) != smallBuffer:
+		return nil
+	}
+	in.heap.expect(int(size))
+	if size > smallBuffer || len(in.input) != smallBuffer {
 		in.input = make([]byte, max(size, smallBuffer))
 	}
 	return in.input
@@ -113,6 +117,7 @@ func (in *Instance) do(operation Operation, handle int32, optionsSize, bodySize 
 		return errors.New("the options must be a JSON object")
 	}
 	r := &in.request
+	r.heap = &in.heap
 	r.options, r.body, r.borrowed = options.Object(), in.input[optionsSize:optionsSize+bodySize], len(in.input) <= smallBuffer
 	return operation(catalog, r)
 }

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+)
+
+const (
+	reactorStart = "_initialize"
+	pageSize     = 64 << 10
+	// longGap is the run of zeros that is worth a new data segment. Go's linker
+	// cuts at short ones, into some 50,000 segments that take time at each start.
+	longGap = 1 << 10
+)
+
+// initialize runs a reactor's _initialize, makes the state that it leaves the module's first
+// state, and empties that function. An engine then has half as much to compile before a first answer.
+func (m *module) initialize(ctx context.Context) error {
+	start, isReactor := m.export(reactorStart)
+	if !isReactor {
+		return nil
+	}
+	runtime := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfigInterpreter())
+	defer runtime.Close(ctx)
+	wasi_snapshot_preview1.MustInstantiate(ctx, runtime)
+	compiled, err := runtime.CompileModule(ctx, m.bytes())
+	if err != nil {
+		return err
+	}
+	// The clock stands at its first tick, so that no host's is behind it. wazero's
+	// random bytes are the same each time, which keeps the build repeatable.
+	config := wazero.NewModuleConfig().WithStartFunctions(reactorStart).WithStderr(os.Stderr).WithNanotime(func() int64 { return 1 }, 1)
+	instance, err := runtime.InstantiateModule(ctx, compiled, config)
+	if err != nil {
+		return fmt.Errorf("running %s: %w", reactorStart, err)
+	}
+	memory, _ := instance.Memory().Read(0, instance.Memory().Size())
+	const oneWithoutMaximum = "\x01\x00"
+	*m.section(memorySection) = appendNumber([]byte(oneWithoutMaximum), len(memory)/pageSize)
+	*m.section(dataSection) = segments(memory)
+	*m.section(globalSection) = globals(instance.(experimental.InternalModule))
+	m.bodies[start-len(compiled.ImportedFunctions())] = []byte{0, opEnd}
+	return nil
+}
+
+func segments(memory []byte) []byte {
+	var all []byte
+	count, gap := 0, make([]byte, longGap)
+	for rest := bytes.TrimLeft(memory, "\x00"); len(rest) > 0; rest = bytes.TrimLeft(rest, "\x00") {
+		all = append(appendConst(append(all, 0), opConst32, int64(len(memory)-len(rest))), opEnd)
+		var data []byte
+		data, rest, _ = bytes.Cut(rest, gap)
+		all, count = appendSized(all, data), count+1
+	}
+	return append(appendNumber(nil, count), all...)
+}
+
+// globals writes Go's registers, which are all mutable integers.
+func globals(instance experimental.InternalModule) []byte {
+	const mutable = 1
+	out := appendNumber(nil, instance.NumGlobal())
+	for i := range instance.NumGlobal() {
+		global := instance.Global(i)
+		if out = append(out, global.Type(), mutable); global.Type() == api.ValueTypeI32 {
+			out = appendConst(out, opConst32, int64(int32(global.Get())))
+		} else {
+			out = appendConst(out, opConst64, int64(global.Get()))
+		}
+		out = append(out, opEnd)
+	}
+	return out
+}

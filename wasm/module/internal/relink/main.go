@@ -1,0 +1,37 @@
+// Command relink rewrites a module from Go's linker so that it is smaller, starts sooner and runs
+// faster. It gives functions real branches and loops, and does a reactor's _initialize in advance.
+package main
+
+import (
+	"context"
+	"log"
+	"os"
+)
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) != 2 {
+		log.Fatal("usage: relink MODULE.wasm")
+	}
+	binary, err := os.ReadFile(os.Args[1])
+	if err == nil {
+		binary, err = relink(context.Background(), binary)
+	}
+	if err == nil {
+		err = os.WriteFile(os.Args[1], binary, 0o644)
+	}
+	if err != nil {
+		log.Fatalf("relink %s: %v", os.Args[1], err)
+	}
+}
+
+func relink(ctx context.Context, binary []byte) ([]byte, error) {
+	m := parseModule(binary)
+	if err := m.restructure(); err != nil {
+		return nil, err
+	}
+	if err := m.initialize(ctx); err != nil {
+		return nil, err
+	}
+	return m.bytes(), nil
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func build(t *testing.T, mode string) []byte {
+	path := filepath.Join(t.TempDir(), "flow.wasm")
+	command := exec.Command("go", "build", "-buildmode="+mode, "-ldflags=-s -w", "-o", path, "./testdata/flow")
+	command.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+	if out, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return must(os.ReadFile(path))
+}
+
+func output(t *testing.T, binary []byte, calls ...string) string {
+	runtime := wazero.NewRuntime(t.Context())
+	defer runtime.Close(t.Context())
+	wasi_snapshot_preview1.MustInstantiate(t.Context(), runtime)
+	var out strings.Builder
+	config := wazero.NewModuleConfig().WithStartFunctions(calls...).WithStdout(&out).WithStderr(&out).WithSysNanotime()
+	if _, err := runtime.InstantiateWithConfig(t.Context(), binary, config); err != nil {
+		t.Fatalf("%v\n%s", err, out.String())
+	}
+	return out.String()
+}
+
+func TestAProgramDoesWhatItDoesNatively(t *testing.T) {
+	want := string(must(exec.Command("go", "run", "./testdata/flow").Output()))
+	for name, c := range map[string]struct {
+		mode  string
+		calls []string
+	}{
+		"a command":                       {"exe", []string{"_start"}},
+		"a reactor":                       {"c-shared", []string{"_initialize", "run"}},
+		"a reactor that has been started": {"c-shared", []string{"run"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := output(t, must(relink(t.Context(), build(t, c.mode))), c.calls...); got != want {
+				t.Errorf("got\n%swant\n%s", got, want)
+			}
+		})
+	}
+}
+
+// A version of Go that began its functions otherwise would leave them all slow, and nothing else would say so.
+func TestFewJumpsStillGoThroughTheDispatch(t *testing.T) {
+	jumping := func(binary []byte) (count int) {
+		for _, body := range parseModule(binary).bodies {
+			count += bytes.Count(body, []byte{opLocalSet, 0, opBr}) - bytes.Count(body, []byte{opConst32, 0, opLocalSet, 0, opBr})
+		}
+		return count
+	}
+	binary := build(t, "c-shared")
+	relinked := must(relink(t.Context(), binary))
+	if before, after := jumping(binary), jumping(relinked); before < 1000 || after > before/100 {
+		t.Errorf("%d jumps did and %d still do; if Go now writes branches itself, drop restructure", before, after)
+	}
+	if !bytes.Equal(relinked, must(relink(t.Context(), binary))) {
+		t.Error("two runs gave different modules")
+	}
+}
