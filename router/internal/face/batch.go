@@ -52,7 +52,7 @@ func (s *session) acceptBatch(batch []json.RawMessage, back route) (answer func(
 			running.Go(answer)
 		}
 		if running.Wait(); responses != nil {
-			back.out.sendRaw(wire.Array(responses))
+			back.out.sendEncoded(outgoing{data: wire.Array(responses)})
 		}
 	}
 }

@@ -10,17 +10,33 @@ import (
 // chatterBytes is the backlog past which progress and log messages are dropped.
 const chatterBytes = 1 << 20
 
+// outgoing is an encoded message, with what its writer needs to know of it.
+type outgoing struct {
+	data []byte
+	// method is empty for a response, and code is that of a response's error.
+	method string
+	code   int
+}
+
+func encode(m *wire.Message) outgoing {
+	out := outgoing{data: m.JSON(), method: m.Method}
+	if m.Error != nil {
+		out.code = m.Error.Code
+	}
+	return out
+}
+
 // outbox writes a connection's messages in order, and never makes a server wait
 // for a slow client. It has a goroutine only while there is a backlog.
 type outbox struct {
 	// write is never called twice at once. More says that another message follows.
-	write func(message []byte, more bool) error
+	write func(message outgoing, more bool) error
 	// broken is called once, when a write fails or the backlog passes limit.
 	broken func()
 	limit  int
 
 	mu    sync.Mutex
-	queue [][]byte
+	queue []outgoing
 	// updates holds the resource updates that were queued behind a backlog.
 	updates map[string]bool
 	backlog int
@@ -31,38 +47,38 @@ type outbox struct {
 
 // post queues a message and returns at once.
 func (o *outbox) post(m *wire.Message) {
-	if o.enqueue(m.JSON(), m.Method) {
+	if o.enqueue(encode(m)) {
 		go o.drain()
 	}
 }
 
 // canDrop is true of progress, logs, a server's notifications of its own making, and an update that is queued already.
-func (o *outbox) canDrop(message []byte, method string) bool {
-	switch method {
+func (o *outbox) canDrop(message outgoing) bool {
+	switch message.method {
 	case "notifications/cancelled", "notifications/subscriptions/acknowledged":
 		return false
 	case "notifications/resources/updated":
 		if o.updates == nil {
 			o.updates = map[string]bool{}
 		}
-		queued := o.updates[string(message)]
-		o.updates[string(message)] = true
+		queued := o.updates[string(message.data)]
+		o.updates[string(message.data)] = true
 		return queued
 	}
-	return strings.HasPrefix(method, "notifications/") && !strings.HasSuffix(method, "/list_changed")
+	return strings.HasPrefix(message.method, "notifications/") && !strings.HasSuffix(message.method, "/list_changed")
 }
 
 // send is post for a goroutine that can afford to do the writing itself.
-func (o *outbox) send(m *wire.Message) { o.sendRaw(m.JSON()) }
+func (o *outbox) send(m *wire.Message) { o.sendEncoded(encode(m)) }
 
-func (o *outbox) sendRaw(message []byte) {
-	if o.enqueue(message, "") {
+func (o *outbox) sendEncoded(message outgoing) {
+	if o.enqueue(message) {
 		o.drain()
 	}
 }
 
 // enqueue reports whether its caller has become the writer.
-func (o *outbox) enqueue(message []byte, method string) bool {
+func (o *outbox) enqueue(message outgoing) bool {
 	o.mu.Lock()
 	if o.backlog > o.limit {
 		o.mu.Unlock()
@@ -70,10 +86,10 @@ func (o *outbox) enqueue(message []byte, method string) bool {
 		return false
 	}
 	defer o.mu.Unlock()
-	if o.closed || o.backlog > chatterBytes && o.canDrop(message, method) {
+	if o.closed || o.backlog > chatterBytes && o.canDrop(message) {
 		return false
 	}
-	o.queue, o.backlog = append(o.queue, message), o.backlog+len(message)
+	o.queue, o.backlog = append(o.queue, message), o.backlog+len(message.data)
 	if o.writing {
 		return false
 	}
@@ -99,7 +115,7 @@ func (o *outbox) drain() {
 				o.fail()
 				return
 			}
-			written += len(message)
+			written += len(message.data)
 		}
 	}
 }

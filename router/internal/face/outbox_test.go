@@ -11,9 +11,9 @@ import (
 func TestAFloodBehindASlowClientIsBoundedAndLosesNothingThatMatters(t *testing.T) {
 	reading := make(chan struct{})
 	var written bytes.Buffer
-	box := &outbox{limit: 2 * chatterBytes, broken: func() { t.Error("the client was cut off") }, write: func(message []byte, _ bool) error {
+	box := &outbox{limit: 2 * chatterBytes, broken: func() { t.Error("the client was cut off") }, write: func(message outgoing, _ bool) error {
 		<-reading
-		written.Write(message)
+		written.Write(message.data)
 		return nil
 	}}
 	for range 50_000 {

@@ -1,7 +1,6 @@
 package face
 
 import (
-	"bytes"
 	"net/http"
 	"sync"
 	"time"
@@ -34,40 +33,31 @@ func newReply(w http.ResponseWriter, modern bool, limit int) *reply {
 	return r
 }
 
-func (r *reply) writeMessage(message []byte, more bool) error {
+func (r *reply) writeMessage(message outgoing, more bool) error {
 	r.writeMu.Lock()
 	defer r.writeMu.Unlock()
-	if !r.streaming {
-		if status, final := r.statusOf(message); final {
-			r.finished = true
-			r.extendDeadline()
-			return writeJSON(r.w, status, message)
-		}
+	if !r.streaming && message.method == "" {
+		r.finished = true
+		r.extendDeadline()
+		return writeJSON(r.w, r.statusOf(message.code), message.data)
 	}
 	if r.finished {
 		return nil
 	}
-	return r.writeEvent(more, []byte("event: message\ndata: "), message, []byte("\n\n"))
+	return r.writeEvent(more, []byte("event: message\ndata: "), message.data, []byte("\n\n"))
 }
 
-// statusOf reports whether a message, as wire writes it, is a response, and its HTTP status.
-func (r *reply) statusOf(message []byte) (status int, final bool) {
-	if head := message[:min(len(message), 64)]; bytes.Contains(head, []byte(`,"result":`)) && !bytes.Contains(head, []byte(`"method"`)) {
-		return http.StatusOK, true
-	}
-	m, _ := wire.Parse(message, len(message))
-	if m.Method != "" {
-		return 0, false
-	}
-	if r.modern && m.Error != nil {
-		switch m.Error.Code {
+// statusOf returns the HTTP status of a response with that error code.
+func (r *reply) statusOf(code int) int {
+	if r.modern {
+		switch code {
 		case wire.CodeMethodNotFound:
-			return http.StatusNotFound, true
+			return http.StatusNotFound
 		case wire.CodeInvalidParams, wire.CodeMissingCapability, wire.CodeUnsupportedVersion:
-			return http.StatusBadRequest, true
+			return http.StatusBadRequest
 		}
 	}
-	return http.StatusOK, true
+	return http.StatusOK
 }
 
 // beat sends a comment, which opens the stream and keeps proxies from closing it.

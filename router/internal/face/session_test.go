@@ -30,8 +30,8 @@ func TestChangesAreAnnouncedOnlyAfterTheHandshake(t *testing.T) {
 
 	var mu sync.Mutex
 	var methods []string
-	box := &outbox{limit: chatterBytes, write: func(message []byte, _ bool) error {
-		m, err := wire.Parse(message, 10)
+	box := &outbox{limit: chatterBytes, write: func(message outgoing, _ bool) error {
+		m, err := wire.Parse(message.data, 10)
 		mu.Lock()
 		defer mu.Unlock()
 		methods = append(methods, m.Method)

@@ -15,8 +15,8 @@ import (
 // are running then get relay.DrainTime to finish. A read of in may outlast the call.
 func ServeStdio(ctx context.Context, r *relay.Relay, who relay.Identity, in io.Reader, out io.Writer) error {
 	buffered := bufio.NewWriterSize(out, 64<<10)
-	box := &outbox{limit: r.Limits().BytesInFlight, write: func(message []byte, more bool) error {
-		if _, err := buffered.Write(append(message, '\n')); err != nil || more {
+	box := &outbox{limit: r.Limits().BytesInFlight, write: func(message outgoing, more bool) error {
+		if _, err := buffered.Write(append(message.data, '\n')); err != nil || more {
 			return err
 		}
 		return buffered.Flush()

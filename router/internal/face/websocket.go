@@ -53,8 +53,8 @@ func (h *Handler) ServeWebSocket(w http.ResponseWriter, r *http.Request) {
 func (h *Handler) converse(conn *websocket.Conn, pass *pass) {
 	limits := h.relay.Limits()
 	conn.SetReadLimit(int64(limits.MessageBytes))
-	box := &outbox{limit: limits.BytesInFlight, write: func(message []byte, _ bool) error {
-		return conn.Write(context.Background(), websocket.MessageText, message)
+	box := &outbox{limit: limits.BytesInFlight, write: func(message outgoing, _ bool) error {
+		return conn.Write(context.Background(), websocket.MessageText, message.data)
 	}}
 	pass.who.Client = store.NewID()
 	s := newSession(pass.valid, h.relay, pass.who, box.post)
