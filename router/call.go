@@ -3,7 +3,6 @@ package router
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/toolsift/toolsift/router/internal/gate"
 	"github.com/toolsift/toolsift/router/internal/relay"
@@ -26,14 +25,10 @@ type Call struct {
 func (r *Router) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 	params := wire.Object{{Name: "name", Value: wire.Quote(call.Name)}}
 	if len(call.Arguments) > 0 {
-		params = params.With("arguments", call.Arguments)
-		whole := &wire.Message{Method: "tools/call", Params: params.JSON()}
-		if err := wire.CheckValue(call.Arguments); err != nil {
-			return nil, fmt.Errorf(`the arguments are not valid JSON: %w; write them like {"path": "notes.txt"}`, err)
-		}
-		if _, err := wire.Parse(whole.JSON(), r.relay.Limits().JSONDepth); err != nil {
+		if err := wire.CheckArguments(call.Arguments, r.relay.Limits().JSONDepth); err != nil {
 			return nil, err
 		}
+		params = params.With("arguments", call.Arguments)
 	}
 	req := &relay.Request{Caller: r.local, Method: "tools/call", Params: params, Notify: func(string, json.RawMessage) {}}
 	if call.Approve != nil {

@@ -77,13 +77,10 @@ type Reply struct {
 
 // Call passes a call through the gate, under the top-level policy, as the caller "dashboard".
 func (a *Admin) Call(ctx context.Context, id string, arguments json.RawMessage) (Reply, error) {
-	if err := wire.CheckValue(arguments); err != nil {
-		return Reply{}, fmt.Errorf("the arguments are not valid JSON: %w", err)
-	}
-	params := wire.Object{{Name: "name", Value: wire.Quote(id)}, {Name: "arguments", Value: arguments}}
-	if _, err := wire.Parse((&wire.Message{Method: "tools/call", Params: params.JSON()}).JSON(), a.live.relay.Limits().JSONDepth); err != nil {
+	if err := wire.CheckArguments(arguments, a.live.relay.Limits().JSONDepth); err != nil {
 		return Reply{}, err
 	}
+	params := wire.Object{{Name: "name", Value: wire.Quote(id)}, {Name: "arguments", Value: arguments}}
 	raw, err := a.live.relay.Handle(ctx, &relay.Request{Caller: a.live.caller, Method: "tools/call", Params: params, Notify: func(string, json.RawMessage) {}})
 	if err != nil {
 		return Reply{}, err

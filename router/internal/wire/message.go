@@ -4,6 +4,7 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 )
 
@@ -46,7 +47,7 @@ func Parse(data []byte, maxDepth int) (*Message, error) {
 	}
 	switch {
 	case deeperThan(data, maxDepth):
-		return m, Errorf(CodeInvalidRequest, "the message nests JSON more than %d deep (limits.jsonDepth)", maxDepth)
+		return m, tooDeep(maxDepth)
 	case envelope.Text("jsonrpc") != "2.0":
 		return m, Errorf(CodeInvalidRequest, `the message lacks "jsonrpc": "2.0"`)
 	case m.Method == "" && m.Result == nil && m.Error == nil:
@@ -74,6 +75,23 @@ func unreadable(data []byte, cause error) *Error {
 		return Errorf(CodeInvalidRequest, "the message is refused: %v", cause)
 	}
 	return Errorf(CodeParse, "the message is not valid JSON: %v", cause)
+}
+
+// CheckArguments refuses a tool's arguments if Parse would refuse the tools/call that carried them.
+func CheckArguments(arguments []byte, maxDepth int) error {
+	// The message and its params lie around the arguments.
+	const envelope = 2
+	if err := CheckValue(arguments); err != nil {
+		return fmt.Errorf(`the arguments are not valid JSON: %w; write them like {"path": "notes.txt"}`, err)
+	}
+	if deeperThan(arguments, maxDepth-envelope) {
+		return tooDeep(maxDepth)
+	}
+	return nil
+}
+
+func tooDeep(maxDepth int) error {
+	return Errorf(CodeInvalidRequest, "the message nests JSON more than %d deep (limits.jsonDepth)", maxDepth)
 }
 
 // deeperThan expects valid JSON.

@@ -156,3 +156,14 @@ func FuzzHeader(f *testing.F) {
 		}
 	})
 }
+
+func TestArgumentsAreRefusedAsTheirMessageWouldBe(t *testing.T) {
+	for _, arguments := range []string{`{}`, `{"a":"[[[[\"{{"}`, `{"a":[1],"b":[2]}`, `{"a":[{"b":[]}]}`, `{"a":`, `{} {}`} {
+		for limit := 2; limit < 8; limit++ {
+			_, want := wire.Parse([]byte(`{"jsonrpc":"2.0","method":"tools/call","params":{"arguments":`+arguments+`}}`), limit)
+			if got := wire.CheckArguments([]byte(arguments), limit); (got == nil) != (want == nil) {
+				t.Errorf("%s within %d: got %v, but its message gets %v", arguments, limit, got, want)
+			}
+		}
+	}
+}
