@@ -3,11 +3,13 @@ package router_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -124,5 +126,38 @@ func TestCallsMeetReloadsAndClose(t *testing.T) {
 	callers.Wait()
 	if r.Reload(cfg) == nil {
 		t.Error("a closed router took a config")
+	}
+}
+
+// warnings is a log that passes on its lines.
+type warnings chan string
+
+func (w warnings) Write(line []byte) (int, error) {
+	w <- string(line)
+	return len(line), nil
+}
+
+func TestPatternsAreCheckedWhenToolsOrTheConfigChange(t *testing.T) {
+	logged := make(warnings, 100)
+	r, cfg := start(t, "allow", router.Options{Logger: slog.New(slog.NewTextHandler(logged, &slog.HandlerOptions{Level: slog.LevelWarn}))})
+	if err := r.Wait(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	// The last is judged only once the new server has listed its tools.
+	for _, server := range []string{"files", "more"} {
+		next := *cfg
+		next.Servers = []config.Server{cfg.Servers[0]}
+		next.Servers[0].Name, next.Policy.Deny = server, []string{server + "__typo"}
+		if err := r.Reload(&next); err != nil {
+			t.Fatal(err)
+		}
+		select {
+		case line := <-logged:
+			if !strings.Contains(line, server+"__typo") {
+				t.Errorf("got %s", line)
+			}
+		case <-time.After(time.Minute):
+			t.Fatalf("no warning for %q", server)
+		}
 	}
 }

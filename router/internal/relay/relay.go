@@ -59,6 +59,8 @@ type Relay struct {
 	stale     chan struct{}
 	preparing atomic.Bool
 	warned    map[string]bool
+	// patternsChecked is the last state whose warnings have been given.
+	patternsChecked *state
 
 	sole soleClient
 

@@ -127,11 +127,20 @@ func (r *Relay) publish(old, next *state, recheckPins bool) {
 	close(old.superseded)
 	r.announce(old, next)
 	if !next.listing() {
-		for _, warning := range gate.Unmatched(next.config, next.listedServers()) {
-			r.warnOnce(warning)
-		}
+		r.checkPatterns(next)
 		r.prepareSearch(next.views[""].engine)
 	}
+}
+
+// checkPatterns warns of the patterns that match no tool. A change of health alone cannot add one.
+func (r *Relay) checkPatterns(s *state) {
+	sameTools := func(a, b *member) bool { return a.tools == b.tools && a.snapshot.Listed == b.snapshot.Listed }
+	if was := r.patternsChecked; was == nil || was.config != s.config || !slices.EqualFunc(was.members, s.members, sameTools) {
+		for _, warning := range gate.Unmatched(s.config, s.listedServers()) {
+			r.warnOnce(warning)
+		}
+	}
+	r.patternsChecked = s
 }
 
 // prepareSearch builds the index before the first search needs it, in a relay that will be searched.
