@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/binary"
-	"sync"
 
 	"github.com/toolsift/toolsift/wasm/engine/internal/section"
 	"github.com/toolsift/toolsift/wasm/engine/internal/vectors"
@@ -22,8 +21,6 @@ type embedding struct {
 	vectors.Set
 	checksum uint64
 	words    *lexical
-	// scratch pools *[]byte, each with an element for every doc.
-	scratch sync.Pool
 }
 
 // WithMeaning adds the table of word vectors, so that search also goes by meaning.

@@ -71,7 +71,10 @@ func best(scores []int32, start, end, count int) []candidate {
 	top := make([]candidate, 0, count+1)
 	scores = scores[:end]
 	floor := int32(0)
-	for doc := nextAbove(scores, start, floor); doc < len(scores); doc = nextAbove(scores, doc+1, floor) {
+	for doc := start; doc < len(scores); doc++ {
+		if scores[doc] <= floor {
+			continue
+		}
 		at := len(top)
 		for top = top[:at+1]; at > 0 && top[at-1].score < scores[doc]; at-- {
 			top[at] = top[at-1]
@@ -82,22 +85,6 @@ func best(scores []int32, start, end, count int) []candidate {
 		}
 	}
 	return top
-}
-
-// nextAbove takes four scores at a time, and stays a function of its own, because
-// Go's WebAssembly pays for each turn of a loop, and more in a large function.
-//
-//go:noinline
-func nextAbove(scores []int32, at int, floor int32) int {
-	for ; at+4 <= len(scores); at += 4 {
-		if four := (*[4]int32)(scores[at:]); (floor-four[0])|(floor-four[1])|(floor-four[2])|(floor-four[3]) < 0 {
-			break
-		}
-	}
-	for at < len(scores) && scores[at] <= floor {
-		at++
-	}
-	return at
 }
 
 func (s *search) favourNamedServers() {

@@ -34,14 +34,8 @@ func (s *search) rank(count int) (ranked []candidate, confident bool) {
 
 func (s *search) fuse(count int) []candidate {
 	tools := s.embedding()
-	scratch, _ := tools.scratch.Get().(*[]byte)
-	if scratch == nil {
-		scratch = new(make([]byte, s.catalog.docs()))
-	}
-	defer tools.scratch.Put(scratch)
-
 	bonus := vectors.Bonus{Scores: s.scores, Weight: wordShare * vectors.One << 16 / 100 / int64(s.rarest())}
-	docs := s.intent.Shortlist(tools.Set, s.start, s.end, shortlistBase+shortlistPerHit*count, bonus, *scratch)
+	docs := s.intent.Shortlist(tools.Set, s.start, s.end, shortlistBase+shortlistPerHit*count, bonus)
 	scores := make([]int32, len(docs))
 	for i, doc := range docs {
 		if cosine := s.intent.Cosine(tools.Set, int(doc)); cosine >= minCosine || s.scores[doc] > 0 {
@@ -50,7 +44,7 @@ func (s *search) fuse(count int) []candidate {
 	}
 	ranked := best(scores, 0, len(docs), count)
 	for i := range ranked {
-		ranked[i].doc = docs[ranked[i].doc]
+		ranked[i].doc = int32(docs[ranked[i].doc])
 	}
 	return ranked
 }

@@ -51,12 +51,5 @@ func divides(starts []uint32, size int) bool {
 }
 
 func below(numbers []uint32, limit int) bool {
-	var most uint32
-	for rest := numbers; len(rest) > 0; rest = rest[1:] {
-		for ; len(rest) > 4; rest = rest[4:] {
-			most = max(most, rest[0], rest[1], rest[2], rest[3])
-		}
-		most = max(most, rest[0])
-	}
-	return len(numbers) == 0 || int(most) < limit
+	return len(numbers) == 0 || int(slices.Max(numbers)) < limit
 }

@@ -126,8 +126,6 @@ func (x *Index) nearest(word string) (best, edits int) {
 }
 
 // nextAlike finds the next shape that a word could have after so many edits.
-//
-//go:noinline
 func nextAlike(shapes []uint32, at int, shape uint32, edits int) int {
 	shortest, span := shape>>letterBits-uint32(edits), uint32(2*edits)
 	for ; at < len(shapes); at++ {

@@ -74,24 +74,10 @@ func (x *Index) Docs() int { return len(x.lengths) / int(FieldCount) }
 // Score adds each document's score for a query to scores, which has Docs elements.
 func (x *Index) Score(q *Query, scores []int32) {
 	for _, term := range q.Terms {
-		accumulate(scores, x.postings[x.starts[term.id]:x.starts[term.id+1]], term.Weight*term.IDF/Unit)
-	}
-}
-
-// accumulate takes four postings at a time, and stays a function of its own,
-// because Go's WebAssembly pays for each turn of a loop, and more in a large function.
-//
-//go:noinline
-func accumulate(scores []int32, postings []uint32, weight int32) {
-	for ; len(postings) >= 4; postings = postings[4:] {
-		a, b, c, d := postings[0], postings[1], postings[2], postings[3]
-		scores[a>>impactBits] += int32(a&impactMask) * weight >> impactBits
-		scores[b>>impactBits] += int32(b&impactMask) * weight >> impactBits
-		scores[c>>impactBits] += int32(c&impactMask) * weight >> impactBits
-		scores[d>>impactBits] += int32(d&impactMask) * weight >> impactBits
-	}
-	for _, posting := range postings {
-		scores[posting>>impactBits] += int32(posting&impactMask) * weight >> impactBits
+		weight := term.Weight * term.IDF / Unit
+		for _, posting := range x.postings[x.starts[term.id]:x.starts[term.id+1]] {
+			scores[posting>>impactBits] += int32(posting&impactMask) * weight >> impactBits
+		}
 	}
 }
 

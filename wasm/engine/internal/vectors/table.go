@@ -121,8 +121,8 @@ func (t *Table) Weight(row Row) int { return int(t.rows[int(row)*rowSize]) }
 // Topic returns the nearest of the things that tools at large do, and its cosine with p.
 func (t *Table) Topic(p *Probe) (topic *Probe, cosine int32) {
 	const shortlist = 32
-	count, nearest := len(t.noBonus.Scores), int32(0)
-	for _, at := range p.Shortlist(t.topics, 0, count, shortlist, t.noBonus, make([]byte, count)) {
+	count, nearest := len(t.noBonus.Scores), uint32(0)
+	for _, at := range p.Shortlist(t.topics, 0, count, shortlist, t.noBonus) {
 		if c := p.Cosine(t.topics, int(at)); c > cosine {
 			nearest, cosine = at, c
 		}

@@ -99,12 +99,12 @@ func TestCosineIsTheDotProduct(t *testing.T) {
 
 func TestShortlistFindsTheNearAndTheFavoured(t *testing.T) {
 	const size, start, end, count, favoured = 3003, 101, 2999, 40, 1234
-	near := []int32{start, 1500, end - 1}
+	near := []uint32{start, 1500, end - 1}
 	random, set := rand.New(rand.NewPCG(3, 3)), NewSet(size)
 	query := randomSum(random, new(Sum))
 	for at := range size {
 		centre := new(Sum)
-		if slices.Contains(near, int32(at)) || at == start-1 || at == end {
+		if slices.Contains(near, uint32(at)) || at == start-1 || at == end {
 			centre = query
 		}
 		set.Put(at, new(randomSum(random, centre).Take()))
@@ -112,7 +112,7 @@ func TestShortlistFindsTheNearAndTheFavoured(t *testing.T) {
 	bonus := Bonus{Scores: make([]int32, size), Weight: 1 << 16}
 	bonus.Scores[favoured] = 100 * One
 	probe := query.Probe()
-	list := probe.Shortlist(set, start, end, count, bonus, make([]byte, size))
+	list := probe.Shortlist(set, start, end, count, bonus)
 	if len(list) != count || !slices.IsSorted(list) || list[0] < start || list[count-1] >= end {
 		t.Fatalf("want %d in order from %d to %d, got %v", count, start, end, list)
 	}
@@ -121,8 +121,14 @@ func TestShortlistFindsTheNearAndTheFavoured(t *testing.T) {
 			t.Errorf("%d is not in %v", at, list)
 		}
 	}
-	if got := probe.Shortlist(set, 7, 10, count, bonus, make([]byte, size)); !slices.Equal(got, []int32{7, 8, 9}) {
+	if got := probe.Shortlist(set, 7, 10, count, bonus); !slices.Equal(got, []uint32{7, 8, 9}) {
 		t.Errorf("of three, got %v", got)
+	}
+	for at := 50; at < size; at++ {
+		bonus.Scores[at] = 100 * One
+	}
+	if got := probe.Shortlist(set, 0, size, 3, bonus); !slices.Equal(got, []uint32{50, 51, 52}) {
+		t.Errorf("of many with the top grade, got %v", got)
 	}
 }
 
