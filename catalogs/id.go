@@ -51,12 +51,22 @@ func notIDRune(r rune) bool {
 	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
 }
 
+// clean joins a name's runs of letters, digits and hyphens with "_". It stops at more than an ID could hold.
 func clean(name, fallback string) string {
-	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '_' || notIDRune(r) })
-	if len(parts) == 0 {
+	cleaned := make([]byte, 0, maxID)
+	for i := 0; i < len(name) && len(cleaned) < maxID; i++ {
+		if name[i] == '_' || notIDRune(rune(name[i])) {
+			continue
+		}
+		if len(cleaned) > 0 && cleaned[len(cleaned)-1] != name[i-1] {
+			cleaned = append(cleaned, '_')
+		}
+		cleaned = append(cleaned, name[i])
+	}
+	if len(cleaned) == 0 {
 		return fallback
 	}
-	return strings.Join(parts, "_")
+	return string(cleaned)
 }
 
 func cut(name string, size int) string {

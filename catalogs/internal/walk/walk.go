@@ -6,6 +6,8 @@ package walk
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -125,18 +127,29 @@ func (c *Cursor) nestedEnd() int {
 
 // stringEnd returns the place after the string that opens at start.
 func stringEnd(data []byte, start int) int {
-	for at := start + 1; ; at++ {
-		n := bytes.IndexByte(data[at:], '"')
-		if n < 0 {
-			return len(data)
+	for at := start + 1; at < len(data); at++ {
+		if at+8 <= len(data) {
+			plain := plainBytes(binary.LittleEndian.Uint64(data[at:]))
+			if plain == 8 {
+				at += 7
+				continue
+			}
+			at += plain
 		}
-		at += n
-		slashes := 0
-		for data[at-1-slashes] == '\\' {
-			slashes++
-		}
-		if slashes%2 == 0 {
+		switch data[at] {
+		case '"':
 			return at + 1
+		case '\\':
+			at++
 		}
 	}
+	return len(data)
+}
+
+// plainBytes counts those of eight that come before a quote or backslash.
+// In WebAssembly, bytes.IndexByte takes three calls to go a byte at a time.
+func plainBytes(eight uint64) int {
+	const ones = 0x0101_0101_0101_0101
+	quotes, slashes := eight^'"'*ones, eight^'\\'*ones
+	return bits.TrailingZeros64(((quotes-ones)&^quotes|(slashes-ones)&^slashes)&(0x80*ones)) / 8
 }
