@@ -24,7 +24,7 @@ func cutSlashes(text string) (pattern string, slashed bool) {
 	return text, false
 }
 
-func compileRegex(pattern string) (*regexp.Regexp, error) {
+func compileRegex(pattern string) (matches func(string) bool, err error) {
 	tooLarge := fmt.Errorf("the regular expression is over the limit of %d steps; simplify it", maxRegexSteps)
 	if len(pattern) > 2*maxRegexSteps {
 		return nil, tooLarge
@@ -33,15 +33,21 @@ func compileRegex(pattern string) (*regexp.Regexp, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; use RE2 syntax, or search in plain words", err)
 	}
-	if program, err := syntax.Compile(tree.Simplify()); err != nil || len(program.Inst) > maxRegexSteps {
+	tree = tree.Simplify()
+	if program, err := syntax.Compile(tree); err != nil || len(program.Inst) > maxRegexSteps {
 		return nil, tooLarge
 	}
-	return regexp.Compile("(?i)" + pattern)
+	expression, err := regexp.Compile("(?i)" + pattern)
+	required := needlesOf(tree)
+	return func(text string) bool {
+		text = head(text, maxRegexText)
+		return required.admit(text) && expression.MatchString(text)
+	}, err
 }
 
 // matchRegex returns the tools whose name or ID matches, then those whose description does.
 func (s *search) matchRegex(pattern string) ([]Hit, error) {
-	expression, err := compileRegex(pattern)
+	matches, err := compileRegex(pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -51,9 +57,9 @@ func (s *search) matchRegex(pattern string) ([]Hit, error) {
 			shelf, i := s.catalog.locate(doc)
 			var matched bool
 			if pass == 0 {
-				matched = expression.MatchString(head(shelf.cards[i].name, maxRegexText)) || expression.MatchString(shelf.cards[i].id)
+				matched = matches(shelf.cards[i].name) || matches(shelf.cards[i].id)
 			} else {
-				matched = expression.MatchString(head(shelf.tools()[i].Description, maxRegexText))
+				matched = matches(shelf.tools()[i].Description)
 			}
 			if matched && !slices.ContainsFunc(hits, func(h Hit) bool { return h.doc == doc }) {
 				hit := s.hit(doc, int32(2-pass))

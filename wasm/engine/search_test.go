@@ -16,6 +16,8 @@ func TestFoundFirst(t *testing.T) {
 	bothWays(t, sample(), func(t *testing.T, e *engine.Engine) {
 		for query, want := range map[string]string{
 			"截图":        catalogs.ID("知识库", "capture"),
+			"截":         catalogs.ID("知识库", "capture"),
+			"图":         catalogs.ID("知识库", "capture"),
 			"портфель":  "google__get_holdings",
 			"resume":    "files__write_file",
 			"ｒｅａｄ ｆｉｌｅ": "files__read_file",

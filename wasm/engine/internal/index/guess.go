@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -15,6 +16,8 @@ const (
 	minPartLength   = 3
 	maxCompletions  = 3
 	letterBits      = 26
+	// firstUnspaced is where Thai begins.
+	firstUnspaced = "\u0e00"
 )
 
 // guess finds what was meant by a word that no document has: a slip of the
@@ -52,12 +55,11 @@ func (x *Index) guess(q *Query, word *Word, genuine bool) {
 }
 
 // completions returns the commonest words that begin with a prefix, one for each stem.
-func (x *Index) completions(prefix string, genuine bool) []int {
+func (x *Index) completions(prefix string, genuine bool) (best []int) {
 	if len(prefix) < minPrefixLength || genuine && len(prefix) == minPrefixLength && prefix[0] < 0x80 || prefix[0] <= '9' {
 		return nil
 	}
-	var best []int
-	for at, end := x.words.span(prefix); at < end; at++ {
+	offer := func(at int) {
 		if !slices.ContainsFunc(best, func(other int) bool { return x.wordTerms[other] == x.wordTerms[at] }) {
 			place := len(best)
 			for place > 0 && x.commoner(at, best[place-1]) {
@@ -65,6 +67,17 @@ func (x *Index) completions(prefix string, genuine bool) []int {
 			}
 			best = slices.Insert(best, place, at)
 			best = best[:min(len(best), maxCompletions)]
+		}
+	}
+	for at, end := x.words.span(prefix); at < end; at++ {
+		offer(at)
+	}
+	// A script without spaces is indexed in pairs, and a character alone is as much the second of one.
+	if utf8.RuneCountInString(prefix) == 1 {
+		for at, _ := x.words.find(firstUnspaced); at < x.words.size(); at++ {
+			if word := x.words.at(at); word[len(word)-1] == prefix[len(prefix)-1] && strings.HasSuffix(word, prefix) {
+				offer(at)
+			}
 		}
 	}
 	return best
