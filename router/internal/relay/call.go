@@ -140,8 +140,11 @@ func (c *call) dispatch(ctx context.Context) {
 	switch {
 	case asking:
 		c.result, c.ended, c.record.Status = result, true, store.StatusInputRequired
+		c.record.Deadline = time.Now().Add(c.relay.Config().ApprovalTimeout)
 	case err == nil:
 		c.result = result
+	case errors.Is(context.Cause(ctx), errNoInput):
+		c.abort(store.StatusExpired, errNoInput)
 	case ctx.Err() != nil && c.relay.ctx.Err() != nil:
 		c.fail(store.StatusUnknown, "%s: %v: toolsift shut down before the server answered. "+
 			"The call may have run and was not repeated; check its effect before you try again", c.target.ID, upstream.ErrOutcomeUnknown)

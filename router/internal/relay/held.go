@@ -13,11 +13,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolsift/toolsift/router/internal/store"
 	"github.com/toolsift/toolsift/router/internal/wire"
 )
 
 // heldPrefix marks a requestState that only the process holding the request knows.
 const heldPrefix = "held."
+
+var errNoInput = errors.New(store.ReasonNoInput)
 
 type serveFunc func(context.Context, *Request) (json.RawMessage, error)
 
@@ -159,7 +162,7 @@ func (r *Relay) park(req *Request, h *heldRequest) (handle string) {
 		defer r.mu.Unlock()
 		if r.held[handle] == h {
 			delete(r.held, handle)
-			h.cancel(errors.New("the client did not come back with the input that the server asked for"))
+			h.cancel(errNoInput)
 		}
 	})
 	h.unpark = func() {

@@ -187,6 +187,10 @@ func (s *Store) UseApproval(ctx context.Context, id string) (a *Approval, err er
 		if a.State == StateExpired {
 			return ErrNotFound
 		}
+		// Its user may die before it writes the record again.
+		if err := t.setDeadline(a.RecordID, a.Expires); err != nil {
+			return err
+		}
 		return t.change(Approvals, `UPDATE approvals SET state = 'used', rewritten = NULL WHERE id = ? AND state IN ('approved', 'rejected') AND expires > ?`,
 			id, time.Now().UnixNano())
 	})
@@ -199,25 +203,16 @@ func (s *Store) UseApproval(ctx context.Context, id string) (a *Approval, err er
 // ExpireApproval ends an approval that is pending, or approved and unused, and
 // closes its record if that is waiting. It leaves any other as it is.
 func (s *Store) ExpireApproval(ctx context.Context, id string) error {
-	return s.write(ctx, func(t *tx) error { return t.expire("id = ?", id) })
+	return s.write(ctx, func(t *tx) error { return t.expireApprovals("id = ?", id) })
 }
 
 const unspent = "state IN ('pending', 'approved') AND "
 
-func (t *tx) expire(where string, arg any) error {
+func (t *tx) expireApprovals(where string, arg any) error {
 	recordIDs, err := all(t.query, column[string], "UPDATE approvals SET state = 'expired', rewritten = NULL WHERE "+unspent+where+" RETURNING record_id", arg)
 	for i := 0; i < len(recordIDs) && err == nil; i++ {
 		t.touch(Approvals)
-		err = t.closeRecord(recordIDs[i], StatusWaiting, StatusExpired, "the approval expired")
+		err = t.closeRecord(recordIDs[i], StatusWaiting, StatusExpired, reasonApprovalExpired)
 	}
 	return err
-}
-
-func (s *Store) expireApprovals(ctx context.Context) error {
-	now := time.Now().UnixNano()
-	due, err := one(s.read(ctx), column[int], "SELECT count(*) FROM approvals WHERE "+unspent+"expires <= ?", now)
-	if err != nil || due == 0 {
-		return err
-	}
-	return s.write(ctx, func(t *tx) error { return t.expire("expires <= ?", now) })
 }

@@ -31,7 +31,7 @@ func (s *Store) maintain(ctx context.Context) {
 	for pause(ctx, maintenanceInterval); ctx.Err() == nil; pause(ctx, maintenanceInterval) {
 		seq, err := s.LastSeq(ctx)
 		if err == nil {
-			err = errors.Join(s.retireGone(ctx), s.expireApprovals(ctx))
+			err = errors.Join(s.retireGone(ctx), s.expire(ctx, time.Now()))
 		}
 		keep, age := *s.retention.Load(), time.Since(pruned)
 		if err == nil && (keep != prunedBy || age > pruneInterval || seq != prunedSeq && age > busyPruneInterval) {
@@ -55,7 +55,7 @@ func (s *Store) flush(ctx context.Context) (err error) {
 	return err
 }
 
-// prune removes the records beyond the retention, and the approvals and handles that are spent.
+// prune removes the records beyond the retention, and the approvals that are spent.
 func (s *Store) prune(ctx context.Context, keep config.Record) error {
 	if keep.MaxAge > 0 || keep.MaxBytes > 0 {
 		if err := s.pruneRecords(ctx, keep); err != nil {
@@ -136,8 +136,5 @@ func (t *tx) pruneRest(now int64) error {
 	// The oldest go first, so a look at those is enough.
 	_, err := t.exec(`DELETE FROM approvals WHERE id IN (SELECT id FROM approvals ORDER BY id LIMIT 2000)
 		AND expires < ? AND state NOT IN ('pending', 'approved') AND NOT EXISTS (SELECT 1 FROM records WHERE records.id = record_id)`, now)
-	if err == nil {
-		_, err = t.exec(`DELETE FROM handles WHERE expires < ?`, now)
-	}
 	return err
 }

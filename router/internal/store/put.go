@@ -222,6 +222,11 @@ func (t *tx) putRows(instance int64, rows []row) error {
 		for _, r := range chunk {
 			seq++
 			args = append(append(args, seq, instance, int64(r.size)), r.values...)
+			if !r.deadline.IsZero() {
+				if err := t.setDeadline(r.id, r.deadline); err != nil {
+					return err
+				}
+			}
 		}
 		if _, err := t.exec(t.writer.upsert(len(chunk)), args...); err != nil {
 			return err

@@ -81,6 +81,9 @@ type Record struct {
 	Hooks      []HookRun     `json:"hooks,omitempty"`
 	Stages     []Stage       `json:"stages,omitempty"`
 	Duration   time.Duration `json:"-"`
+
+	// Deadline, if set, is when a record that still needs input becomes expired. It is not read back.
+	Deadline time.Time `json:"-"`
 }
 
 // HookRun is what one hook made of a call.
@@ -146,16 +149,17 @@ const (
 
 // row is a record as the values of its columns, copied so that the caller may go on changing it.
 type row struct {
-	id      string
-	running bool
-	size    int
-	values  []any
+	id       string
+	running  bool
+	deadline time.Time
+	size     int
+	values   []any
 }
 
 func (r *Record) row() row {
 	// Nothing in a detail can fail to encode.
 	encoded, _ := json.Marshal(detail{r.Face, r.Bridged, r.Hits, r.ArgumentBytes, r.Error, r.Rule, r.ApprovalID, r.Hooks, r.Stages})
-	out := row{id: r.ID, running: r.Status == StatusRunning, size: rowOverhead, values: []any{
+	out := row{id: r.ID, running: r.Status == StatusRunning, deadline: r.Deadline, size: rowOverhead, values: []any{
 		r.ID, r.Time.UnixNano(), r.Kind, r.Status, r.Caller, r.Client, r.Server, r.Tool, r.Risk, r.SearchID,
 		r.Confident, int64(r.Duration), int64(r.ResultBytes), r.Query, string(encoded), r.Arguments, r.Result,
 	}}

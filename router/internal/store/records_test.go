@@ -256,7 +256,7 @@ func testStats(t *testing.T, o Options) {
 func testRetentionByAge(t *testing.T, o Options) {
 	s, ctx, old := open(t, o), t.Context(), time.Now().Add(-2*time.Hour)
 	a := ask(t, s, func(a *Approval) { a.Created, a.Expires = old, old.Add(time.Minute) })
-	check(t, s.expireApprovals(ctx))
+	check(t, s.expire(ctx, time.Now()))
 	records := []Record{{ID: "new"}, {ID: "running", Time: old, Status: StatusRunning}, {ID: a.RecordID, Time: old, Status: StatusExpired}}
 	putAll(t, s, append(records, slices.Repeat([]Record{{Time: old, Status: StatusOK}}, blockSeqs)...))
 	seq := must(s.LastSeq(ctx))

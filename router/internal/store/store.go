@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/toolsift/toolsift/router/config"
 )
@@ -119,7 +120,7 @@ func (s *Store) start(ctx context.Context) error {
 		return err
 	}
 	// A command that reads once must not show a dead process's calls as running.
-	if err := errors.Join(s.retireGone(ctx), s.expireApprovals(ctx)); err != nil {
+	if err := errors.Join(s.retireGone(ctx), s.expire(ctx, time.Now())); err != nil {
 		return err
 	}
 	versions, err := s.versions(ctx)

@@ -38,6 +38,7 @@ var suite = map[string]func(*testing.T, Options){
 	"AnApprovalIsGoodOnce":           testApprovalOnce,
 	"TheFirstAnswerWins":             testFirstAnswer,
 	"RejectionAndExpiry":             testRejectionAndExpiry,
+	"AbandonedCallsExpire":           testDeadlines,
 	"StandingAnswers":                testStanding,
 	"Pins":                           testPins,
 	"Tokens":                         testTokens,

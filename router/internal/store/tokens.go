@@ -73,6 +73,6 @@ func (s *Store) RevokeToken(ctx context.Context, name string) error {
 			return err
 		}
 		t.touch(Approvals)
-		return t.expire("caller = ?", name)
+		return t.expireApprovals("caller = ?", name)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	_ "modernc.org/sqlite"
@@ -163,5 +164,25 @@ func TestACallThatShutdownCutsShortMayHaveRun(t *testing.T) {
 	}
 	if records := s.records(object{"tool": "wait"}); len(records) != 1 || records[0]["status"] != "unknown" {
 		t.Errorf("recorded as %v", records)
+	}
+}
+
+func TestACallThatNeverGetsItsInputExpires(t *testing.T) {
+	t.Parallel()
+	for _, era := range []string{"legacy", "modern"} {
+		t.Run(era, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, object{"mcpServers": object{"test": testServer("-era", era)}, "policy": object{"default": "allow"}, "approvalTimeout": "1s"})
+			relay := s.serve()
+			requestState(t, relay.ws(dial{modern: true, answer: acceptOnce}).round("tools/call", callParams("test__elicit", "{}")))
+			// Between modern peers nothing is held, so the end cannot depend on the relay.
+			if era == "modern" {
+				relay.stop(syscall.SIGTERM)
+			}
+			wantIn(t, s.record(object{"tool": "elicit", "status": "expired"})["error"].(string), "did not come back")
+			if all := s.records(object{}); len(all) != 1 {
+				t.Errorf("one call left %v", all)
+			}
+		})
 	}
 }
