@@ -24,6 +24,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/toolsift/toolsift/router/internal/testport"
 )
 
 type server struct {
@@ -50,6 +52,12 @@ func run() error {
 		return err
 	}
 	defer os.RemoveAll(s.dir)
+	address, release, err := testport.Reserve()
+	if err != nil {
+		return err
+	}
+	defer release()
+	_, s.port, _ = net.SplitHostPort(address)
 	if err := errors.Join(s.chooseOwner(), s.create()); err != nil {
 		return err
 	}
@@ -80,12 +88,6 @@ func (s *server) chooseOwner() error {
 }
 
 func (s *server) create() error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	s.port = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	return s.exec("initdb", "--username=toolsift", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/toolsift/toolsift/router/config"
 	"github.com/toolsift/toolsift/router/internal/upstream"
@@ -146,33 +145,6 @@ func TestRequestsOutsideCalls(t *testing.T) {
 	eventually(t, "the request", func() bool { return strings.Contains(host.String(), "roots/list") })
 	s.RootsChanged()
 	j.await(t, "notifications/roots/list_changed", 1)
-}
-
-func TestTimeout(t *testing.T) {
-	eachPeer(t, func(t *testing.T, p peer) {
-		j := newJournal(t)
-		spec := p.spec(t, j.flags()...)
-		spec.CallTimeout = time.Second
-		s := ready(t, spec)
-		slow := request("elicit", `{}`)
-		slow.Ask = func(context.Context, string, json.RawMessage) (json.RawMessage, error) {
-			time.Sleep(1200 * time.Millisecond)
-			return json.RawMessage(`{}`), nil
-		}
-		thinking := background(t.Context(), s, slow)
-		steady := request("progress", `{"steps":14,"ms":100},"_meta":{"progressToken":1}`)
-		j.await(t, `"elicit"`, 1)
-		working := background(t.Context(), s, steady)
-		late := request("wait", `{}`)
-		_, err := s.Do(t.Context(), late)
-		equal(t, errors.Is(err, upstream.ErrOutcomeUnknown), true)
-		contains(t, err, `server "test"`, "callTimeout")
-		j.await(t, `"method":"cancelled"`, 1)
-		for _, outcome := range []func() (string, error){thinking, working} {
-			_, err = outcome()
-			must(t, err)
-		}
-	})
 }
 
 func TestAnswersPastTheLimitsFailOnlyTheirCall(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/toolsift/toolsift/router/config"
 	"github.com/toolsift/toolsift/router/internal/store"
+	"github.com/toolsift/toolsift/router/internal/testport"
 	"github.com/toolsift/toolsift/router/internal/upstream"
 	"github.com/toolsift/toolsift/router/internal/wire"
 )
@@ -87,6 +88,14 @@ func listen(t *testing.T, flags ...string) (address string, kill func()) {
 	address, err = bufio.NewReader(out).ReadString('\n')
 	must(t, err)
 	return strings.TrimSpace(address), kill
+}
+
+// reserve returns an address that stays this test's own while nothing listens there.
+func reserve(t *testing.T) string {
+	address, release, err := testport.Reserve()
+	must(t, err)
+	t.Cleanup(release)
+	return address
 }
 
 func start(t *testing.T, spec config.Server, o upstream.Options) *upstream.Server {

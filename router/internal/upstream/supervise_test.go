@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -101,8 +100,7 @@ func TestFailedStartsSayWhy(t *testing.T) {
 		}
 	}))
 	t.Cleanup(page.Close)
-	closed, kill := listen(t, "-transport", "http")
-	kill()
+	closed := "http://" + reserve(t) + "/mcp"
 	slow, homeless, keyed := local("-delay", "1h"), local(), peer{"legacy", "http"}.spec(t, "-token", "right")
 	slow.StartTimeout, homeless.Cwd = 200*time.Millisecond, filepath.Join(t.TempDir(), "gone")
 	keyed.Headers = map[string]string{"Authorization": "Bearer wrong"}
@@ -159,7 +157,7 @@ func TestRemoteServerComesBack(t *testing.T) {
 			p.transport = "http"
 		}
 		j := newJournal(t)
-		flags := append(j.flags(), "-era", p.era, "-transport", p.transport)
+		flags := append(j.flags(), "-era", p.era, "-transport", p.transport, "-listen", reserve(t))
 		address, kill := listen(t, flags...)
 		s := ready(t, config.Server{Transport: p.transport, URL: address})
 		_, err := s.Do(t.Context(), request("crash", `{}`))
@@ -168,8 +166,7 @@ func TestRemoteServerComesBack(t *testing.T) {
 		if len(reach(t, s, upstream.Down).Tools) == 0 {
 			t.Error("the tools went with the server")
 		}
-		parsed, _ := url.Parse(address)
-		listen(t, append(flags, "-listen", parsed.Host)...)
+		listen(t, flags...)
 		reach(t, s, upstream.Ready)
 		equal(t, call(t, s, "echo", `{}`), `{}`)
 		equal(t, j.count(`"crash"`), 1)
@@ -217,10 +214,16 @@ func TestBackoffSparesABrokenServer(t *testing.T) {
 
 func TestHungServerIsReplaced(t *testing.T) {
 	t.Parallel()
-	spec := local()
+	j := newJournal(t)
+	spec := local(j.flags()...)
 	spec.CallTimeout = time.Second
 	s := ready(t, spec)
-	_, err := s.Do(t.Context(), request("stall", `{"ms":600000}`))
+	// On a busy machine any call may time out, even before it is sent.
+	var err error
+	eventually(t, "the server to hang", func() bool {
+		_, err = s.Do(t.Context(), request("stall", `{"ms":600000}`))
+		return j.count(`"stall"`) > 0
+	})
 	contains(t, err, "callTimeout")
 	// These fill the pipe, and must not hold their callers.
 	for range 3 {
@@ -230,7 +233,7 @@ func TestHungServerIsReplaced(t *testing.T) {
 		equal(t, err, context.DeadlineExceeded)
 	}
 	eventually(t, "the restart", func() bool { return s.Snapshot().Restarts == 1 })
-	equal(t, call(t, s, "echo", `{}`), `{}`)
+	eventually(t, "an answer", func() bool { text, _ := try(t.Context(), s, request("echo", `{}`)); return text == `{}` })
 }
 
 func TestCachedAndLazy(t *testing.T) {

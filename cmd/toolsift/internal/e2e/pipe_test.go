@@ -17,7 +17,8 @@ func TestHostsShareARelayAndOutliveIt(t *testing.T) {
 			t.Parallel()
 			journal := filepath.Join(t.TempDir(), "journal")
 			s := newSite(t, object{"mcpServers": object{"test": testServer("-journal", journal)}})
-			relay := s.serve()
+			address := s.reserve()
+			relay := s.serve("--listen", address)
 			legacy := s.stdio(dial{args: []string{"--relay", relay.url, "--mode", "on"}, answer: acceptOnce})
 			modern := s.stdio(dial{args: []string{"--relay", relay.url + "/ws"}, modern: true})
 			modern.begin("subscriptions/listen", `{"notifications":{"toolsListChanged":true}}`)
@@ -34,7 +35,7 @@ func TestHostsShareARelayAndOutliveIt(t *testing.T) {
 				wantIn(t, must(wait()).text(), "outcome unknown")
 			}
 			relay.stop(signal)
-			s.serve("--listen", strings.TrimPrefix(relay.url, "http://"))
+			s.serve("--listen", address)
 			for _, c := range []*client{legacy, modern} {
 				c.await("notifications/tools/list_changed")
 				wantIn(t, c.call("test__echo", `{"n":9007199254740993}`).text(), "9007199254740993")

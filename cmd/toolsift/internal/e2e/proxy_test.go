@@ -20,19 +20,13 @@ type proxy struct {
 	trusting            *http.Client
 }
 
-func freeAddress() string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 func (s *site) nginx(relays [2]*process) *proxy {
 	program, err := exec.LookPath("nginx")
 	if err != nil {
 		s.t.Fatalf("this test needs nginx: %v", err)
 	}
 	cert, key, trusting := s.certificate()
-	secure, plain, conf := freeAddress(), freeAddress(), readFile(filepath.Join(repoRoot, "cmd/toolsift/deploy/nginx.conf"))
+	secure, plain, conf := s.reserve(), s.reserve(), readFile(filepath.Join(repoRoot, "cmd/toolsift/deploy/nginx.conf"))
 	for from, to := range map[string]string{
 		"10.0.0.1:7437": strings.TrimPrefix(relays[0].url, "http://"), "10.0.0.2:7437": strings.TrimPrefix(relays[1].url, "http://"),
 		"listen 443 ssl": fmt.Sprintf("listen %s ssl; listen %s", secure, plain), "/etc/toolsift/cert.pem": cert, "/etc/toolsift/key.pem": key,

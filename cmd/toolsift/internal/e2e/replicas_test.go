@@ -46,7 +46,7 @@ func startTeam(t *testing.T, config object, serveArgs ...string) *team {
 	for i := range tm.relays {
 		replica := *s
 		replica.dataDir, replica.env = t.TempDir(), append(slices.Clone(s.env), fmt.Sprint("REPLICA=", i))
-		tm.relays[i] = replica.serve(append([]string{"--store", address}, serveArgs...)...)
+		tm.relays[i] = replica.serve(append([]string{"--store", address, "--listen", s.reserve()}, serveArgs...)...)
 	}
 	s.env = append(s.env, "TOOLSIFT_STORE="+address)
 	return tm

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -209,6 +210,18 @@ func (p *process) stop(signal os.Signal) {
 		<-p.exited.Done()
 		p.t.Errorf("toolsift did not exit on %v", signal)
 	}
+}
+
+// reserve returns a loopback address at which nothing listens, and which the system
+// gives to no other socket until the test ends. A server can still listen there by
+// name, any number of times: an open connection holds the port, and servers set SO_REUSEADDR.
+func (s *site) reserve() string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	for _, end := range []net.Conn{must(net.Dial("tcp", listener.Addr().String())), must(listener.Accept())} {
+		s.t.Cleanup(func() { end.Close() })
+	}
+	return listener.Addr().String()
 }
 
 // listen starts `serve` on a free port, unless args name one, and waits until it listens.

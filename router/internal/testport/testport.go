@@ -1,0 +1,28 @@
+// Package testport keeps a port for a test whose server is absent, or stops and comes back.
+package testport
+
+import "net"
+
+// Reserve returns a loopback address at which nothing listens, and which the system
+// gives to no other socket until release is called. A server can still listen there by
+// name, any number of times: an open connection holds the port, and servers set SO_REUSEADDR.
+func Reserve() (address string, release func(), err error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", nil, err
+	}
+	defer listener.Close()
+	near, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		return "", nil, err
+	}
+	far, err := listener.Accept()
+	if err != nil {
+		near.Close()
+		return "", nil, err
+	}
+	return listener.Addr().String(), func() {
+		near.Close()
+		far.Close()
+	}, nil
+}

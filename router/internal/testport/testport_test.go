@@ -1,0 +1,39 @@
+package testport
+
+import (
+	"net"
+	"testing"
+)
+
+func TestAReservedPortIsListenedOnOnlyByName(t *testing.T) {
+	reserved := map[string]bool{}
+	for range 100 {
+		address, release, err := Reserve()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer release()
+		reserved[address] = true
+	}
+	listen := func(address string) string {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		return listener.Addr().String()
+	}
+	for address := range reserved {
+		listen(address)
+		if conn, err := net.Dial("tcp", listen(address)); err == nil {
+			conn.Close()
+			t.Fatalf("%s answers without a server", address)
+		}
+	}
+	// Ports that were merely freed would come up here about ten times.
+	for range 2000 {
+		if address := listen("127.0.0.1:0"); reserved[address] {
+			t.Fatalf("%s was given away", address)
+		}
+	}
+}
