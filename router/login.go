@@ -27,7 +27,7 @@ type Login struct {
 
 // Run signs in, connects with the new token, and returns the number of the server's tools.
 func (l Login) Run(ctx context.Context) (tools int, err error) {
-	err = l.withFlow(ctx, func(flow oauth.Login) error {
+	err = l.withFlow(ctx, false, func(flow oauth.Login) error {
 		connected, err := upstream.SignIn(ctx, flow, upstream.Options{Version: l.Version})
 		if err == nil {
 			tools = len(connected.Tools)
@@ -37,22 +37,22 @@ func (l Login) Run(ctx context.Context) (tools int, err error) {
 	return tools, err
 }
 
-// Forget removes the server's stored tokens, and reports whether there were any.
+// Forget removes the server's stored tokens, and reports whether there were any. It fails where there is no store.
 func (l Login) Forget(ctx context.Context) (found bool, err error) {
-	err = l.withFlow(ctx, func(flow oauth.Login) (err error) {
+	err = l.withFlow(ctx, true, func(flow oauth.Login) (err error) {
 		found, err = flow.Forget(ctx)
 		return err
 	})
 	return found, err
 }
 
-func (l Login) withFlow(ctx context.Context, use func(oauth.Login) error) (err error) {
+func (l Login) withFlow(ctx context.Context, mustExist bool, use func(oauth.Login) error) (err error) {
 	if l.DataDir == "" {
 		if l.DataDir, err = admin.DefaultDataDir(); err != nil {
 			return err
 		}
 	}
-	s, err := store.Open(ctx, store.Options{DataDir: l.DataDir, Address: l.Store})
+	s, err := store.Open(ctx, store.Options{DataDir: l.DataDir, Address: l.Store, MustExist: mustExist})
 	if err != nil {
 		return err
 	}

@@ -12,10 +12,12 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 
 	"github.com/toolsift/toolsift/router/admin"
 	"github.com/toolsift/toolsift/router/config"
 	"github.com/toolsift/toolsift/router/internal/face"
+	"github.com/toolsift/toolsift/router/internal/fulltext"
 	"github.com/toolsift/toolsift/router/internal/relay"
 	"github.com/toolsift/toolsift/router/internal/store"
 	"github.com/toolsift/toolsift/router/workspace"
@@ -51,6 +53,7 @@ type Router struct {
 	admin       *admin.Admin
 	pages       func() http.Handler
 	local       *relay.Caller
+	index       atomic.Pointer[fulltext.Index]
 
 	mu sync.Mutex
 	// address is where this process serves its pages, and sidecar serves them if nothing else does.
@@ -92,7 +95,7 @@ func New(ctx context.Context, o Options) (_ *Router, err error) {
 		return nil, err
 	}
 	r.faces = face.NewHandler(r.relay, r.store, r.credentials)
-	r.admin = admin.Attach(r.store, r.relay)
+	r.admin = admin.Attach(r.store, r.relay, r.index.Load)
 	r.local = r.relay.NewCaller(relay.Identity{Token: relay.DefaultToken, Asker: "(cli)", Face: "cli", Patient: true})
 	r.pages = sync.OnceValue(func() http.Handler {
 		if o.Pages == nil {
@@ -143,7 +146,7 @@ func (r *Router) Close() (err error) {
 			_ = sidecar.Close()
 		}
 		r.relay.Close()
-		err = errors.Join(r.admin.Close(), r.store.Close())
+		err = r.store.Close()
 	})
 	return err
 }

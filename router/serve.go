@@ -7,9 +7,11 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path/filepath"
 	"time"
 
 	"github.com/toolsift/toolsift/router/internal/face"
+	"github.com/toolsift/toolsift/router/internal/fulltext"
 	"github.com/toolsift/toolsift/router/internal/relay"
 	"github.com/toolsift/toolsift/router/internal/store"
 )
@@ -47,7 +49,9 @@ func (r *Router) serveReadiness(w http.ResponseWriter, req *http.Request) {
 // HTTPS, pass a listener from crypto/tls and set Options.PublicURL.
 func (r *Router) Serve(ctx context.Context, listener net.Listener) error {
 	if r.options.Pages != nil {
-		defer r.admin.StartIndex()()
+		index := fulltext.Start(r.store, filepath.Join(r.options.DataDir, "fulltext"), r.options.Logger)
+		defer index.Close()
+		r.index.Store(index)
 	}
 	return r.serve(ctx, listener, "serve", r.Handler())
 }

@@ -46,7 +46,7 @@ func newActivityCommand() *cobra.Command {
 		flags.StringVar(choice.value, choice.flag, "", "only one of: "+strings.Join(choice.values, ", "))
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(choice.flag, cobra.FixedCompletions(choice.values, cobra.ShellCompDirectiveNoFileComp)))
 	}
-	return onStore(cmd, func(cmd *cobra.Command, a *admin.Admin, _ []string) error {
+	return onStore(cmd, func(cmd *cobra.Command, a *admin.Store, _ []string) error {
 		if err := f.run(cmd, a); !f.follow || cmd.Context().Err() == nil {
 			return err
 		}
@@ -107,7 +107,7 @@ func parseMoment(flag, text string, moment *time.Time) error {
 	return fmt.Errorf("--%s %q: use an age such as 30m, 2h or 7d, a date such as 2026-12-01, or 2026-12-01T09:00:00Z", flag, text)
 }
 
-func (f *activityFlags) run(cmd *cobra.Command, a *admin.Admin) error {
+func (f *activityFlags) run(cmd *cobra.Command, a *admin.Store) error {
 	ctx, out := cmd.Context(), cmd.OutOrStdout()
 	start, err := a.LastSeq(ctx)
 	if err != nil {
@@ -134,8 +134,8 @@ func (f *activityFlags) run(cmd *cobra.Command, a *admin.Admin) error {
 		}
 		return err
 	}
-	return a.Follow(ctx, start, func(r admin.Record) error {
-		if shown[r.Seq] || !f.filter.Matches(&r) {
+	return a.Follow(ctx, start, f.filter, func(r admin.Record) error {
+		if shown[r.Seq] {
 			return nil
 		}
 		return show(r)
@@ -144,29 +144,29 @@ func (f *activityFlags) run(cmd *cobra.Command, a *admin.Admin) error {
 
 // pastRecords visits the newest records, oldest first. It pages back for their
 // IDs and then forward for the records, so that it never holds them all.
-func pastRecords(ctx context.Context, a *admin.Admin, filter admin.Filter, limit int, visit func(admin.Record) error) error {
+func pastRecords(ctx context.Context, a *admin.Store, filter admin.Filter, limit int, visit func(admin.Record) error) error {
 	const pageSize = 1000
 	var pages [][]string
 	back := filter
 	for back.Brief = true; limit > 0; limit -= pageSize {
 		back.Limit = min(limit, pageSize)
-		records, err := a.Records(ctx, back)
+		page, err := a.Records(ctx, back)
 		if err != nil {
 			return err
 		}
-		ids := make([]string, len(records))
-		for i, r := range records {
-			ids[i], back.Before = r.ID, r.Cursor()
+		ids := make([]string, len(page.Records))
+		for i, r := range page.Records {
+			ids[i] = r.ID
 		}
-		if pages = append(pages, ids); len(ids) < pageSize {
+		if pages, back.Before = append(pages, ids), page.Older; page.Older == "" {
 			break
 		}
 	}
 	for _, ids := range slices.Backward(pages) {
 		filter.IDs, filter.Limit = ids, pageSize
-		records, err := a.Records(ctx, filter)
-		for i := len(records) - 1; i >= 0 && err == nil; i-- {
-			err = visit(records[i])
+		page, err := a.Records(ctx, filter)
+		for i := len(page.Records) - 1; i >= 0 && err == nil; i-- {
+			err = visit(page.Records[i])
 		}
 		if err != nil {
 			return err

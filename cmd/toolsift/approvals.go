@@ -11,7 +11,7 @@ import (
 
 func newApprovalsCommand() *cobra.Command {
 	waiting := listing[admin.Approval]{
-		load:   (*admin.Admin).Approvals,
+		load:   (*admin.Store).Approvals,
 		header: "ID\tCALLER\tSERVER\tTOOL\tRISK\tEXPIRES IN\tARGUMENTS",
 		empty:  `No call is waiting. "toolsift approvals standing" lists the answers of "always".`,
 		cells: func(a admin.Approval) []string {
@@ -22,7 +22,7 @@ func newApprovalsCommand() *cobra.Command {
 	cmd := waiting.command("approvals", short)
 
 	standing := listing[admin.Standing]{
-		load:   (*admin.Admin).StandingAnswers,
+		load:   (*admin.Store).StandingAnswers,
 		header: "ID\tCALLER\tSERVER\tSCOPE\tTOOL\tGIVEN BY\tGIVEN",
 		empty:  `No standing answers. "toolsift approve ID --scope tool" gives one.`,
 		cells: func(s admin.Standing) []string {
@@ -31,7 +31,7 @@ func newApprovalsCommand() *cobra.Command {
 	}.command("standing", `List the answers of "always"`)
 
 	revoke := &cobra.Command{Use: "revoke ID", Short: "Take back a standing answer, so that its calls ask again", Args: cobra.ExactArgs(1)}
-	cmd.AddCommand(waiting.command("list", short), standing, onStore(revoke, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
+	cmd.AddCommand(waiting.command("list", short), standing, onStore(revoke, func(cmd *cobra.Command, a *admin.Store, args []string) error {
 		err := a.RevokeStanding(cmd.Context(), args[0])
 		if errors.Is(err, admin.ErrNotFound) {
 			return fmt.Errorf(`no standing answer %q; "toolsift approvals standing" lists them`, args[0])

@@ -26,7 +26,7 @@ it needs the admin token in TOOLSIFT_ADMIN_TOKEN.`,
 		Args: cobra.ExactArgs(1),
 	}
 	scope := cmd.Flags().String("scope", "once", `"once", or always for this "tool" or this "server"`)
-	return onStore(cmd, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
+	return onStore(cmd, func(cmd *cobra.Command, a *admin.Store, args []string) error {
 		approval, err := findApproval(cmd, a, args[0])
 		if err != nil {
 			return err
@@ -49,7 +49,7 @@ it needs the admin token in TOOLSIFT_ADMIN_TOKEN.`,
 
 func newRejectCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reject ID", Short: "Refuse a waiting call", Args: cobra.ExactArgs(1)}
-	return onStore(cmd, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
+	return onStore(cmd, func(cmd *cobra.Command, a *admin.Store, args []string) error {
 		approval, err := findApproval(cmd, a, args[0])
 		if err != nil {
 			return err
@@ -59,7 +59,7 @@ func newRejectCommand() *cobra.Command {
 }
 
 // findApproval takes an approval's ID, or the address that ends in it.
-func findApproval(cmd *cobra.Command, a *admin.Admin, name string) (admin.Approval, error) {
+func findApproval(cmd *cobra.Command, a *admin.Store, name string) (admin.Approval, error) {
 	approval, err := a.Approval(cmd.Context(), strings.TrimSpace(name[strings.LastIndexByte(name, '/')+1:]))
 	if errors.Is(err, admin.ErrNotFound) {
 		err = fmt.Errorf(`no approval %q; "toolsift approvals" lists them, given the relay's --data-dir or --store`, name)
@@ -67,7 +67,7 @@ func findApproval(cmd *cobra.Command, a *admin.Admin, name string) (admin.Approv
 	return approval, err
 }
 
-func answerApproval(cmd *cobra.Command, a *admin.Admin, id string, answer admin.Answer, done string) error {
+func answerApproval(cmd *cobra.Command, a *admin.Store, id string, answer admin.Answer, done string) error {
 	if err := a.Answer(cmd.Context(), id, answer); err != nil {
 		return fmt.Errorf("approval %s: %w", id, err)
 	}
@@ -92,7 +92,7 @@ func atTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
 
 // confirmAsOperator keeps a script, or an agent's shell tool, from widening what
 // may run. It returns who agreed: the holder of the admin token, or a person at the terminal.
-func confirmAsOperator(cmd *cobra.Command, a *admin.Admin, question string) (by string, err error) {
+func confirmAsOperator(cmd *cobra.Command, a *admin.Store, question string) (by string, err error) {
 	secret := strings.TrimSpace(os.Getenv("TOOLSIFT_ADMIN_TOKEN"))
 	if isAdmin, err := a.IsAdminToken(cmd.Context(), secret); isAdmin || err != nil {
 		return "admin", err

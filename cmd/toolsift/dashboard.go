@@ -52,7 +52,7 @@ func (f *dashboardFlags) run(cmd *cobra.Command) error {
 	if strings.Contains(f.path, "://") {
 		return errors.New("PAGE is the path of an address, such as /approvals; leave out its scheme and host")
 	}
-	a, err := admin.Open(cmd.Context(), admin.Options{DataDir: f.dataDir, Store: f.address()})
+	a, err := admin.Open(cmd.Context(), admin.Options{DataDir: f.dataDir, Store: f.address(), Create: true})
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (f *dashboardFlags) run(cmd *cobra.Command) error {
 	return f.serve(cmd, a)
 }
 
-func (f *dashboardFlags) serve(cmd *cobra.Command, a *admin.Admin) error {
+func (f *dashboardFlags) serve(cmd *cobra.Command, a *admin.Store) error {
 	log := newLogger(cmd.ErrOrStderr(), slog.LevelInfo, false)
 	o, err := f.options(log)
 	if err != nil {
@@ -106,7 +106,7 @@ func (f *dashboardFlags) serve(cmd *cobra.Command, a *admin.Admin) error {
 	return errors.Join(r.ServePages(cmd.Context(), listener), r.Close())
 }
 
-func (f *dashboardFlags) openPages(cmd *cobra.Command, a *admin.Admin, base string) error {
+func (f *dashboardFlags) openPages(cmd *cobra.Command, a *admin.Store, base string) error {
 	link, err := signInLink(cmd.Context(), a, base, f.path)
 	if err != nil {
 		return err
@@ -129,7 +129,7 @@ func (f *dashboardFlags) openPages(cmd *cobra.Command, a *admin.Admin, base stri
 }
 
 // signInLink returns an address that signs one browser in to the pages at base. An empty path leads to the first page.
-func signInLink(ctx context.Context, a *admin.Admin, base, path string) (string, error) {
+func signInLink(ctx context.Context, a *admin.Store, base, path string) (string, error) {
 	code, err := a.NewSignIn(ctx)
 	if err != nil {
 		return "", fmt.Errorf("making a sign-in link: %w", err)

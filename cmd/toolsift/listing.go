@@ -13,7 +13,7 @@ import (
 
 // listing is a command that prints a table, or with --json an item a line.
 type listing[T any] struct {
-	load func(*admin.Admin, context.Context) ([]T, error)
+	load func(*admin.Store, context.Context) ([]T, error)
 	// header is the table's first row, with tabs. empty is said in place of a table without rows.
 	header, empty string
 	cells         func(T) []string
@@ -22,7 +22,7 @@ type listing[T any] struct {
 func (l listing[T]) command(use, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object a line")
-	return onStore(cmd, func(cmd *cobra.Command, a *admin.Admin, _ []string) error {
+	return onStore(cmd, func(cmd *cobra.Command, a *admin.Store, _ []string) error {
 		items, err := l.load(a, cmd.Context())
 		switch {
 		case err != nil:

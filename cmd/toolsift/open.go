@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -27,12 +28,30 @@ func (f *storeFlags) bind(cmd *cobra.Command) {
 
 func (f *storeFlags) address() string { return cmp.Or(f.store, os.Getenv("TOOLSIFT_STORE")) }
 
+// credentials may come before the first relay, so it makes the tokens. It says so if the folder may be a mistyped one.
+func (f *storeFlags) credentials(notes io.Writer) (clientToken, adminToken string, err error) {
+	_, before := os.Stat(f.dataDir)
+	clientToken, adminToken, err = admin.Credentials(f.dataDir)
+	if _, after := os.Stat(f.dataDir); before != nil && after == nil {
+		fmt.Fprintf(notes, "Made %s, with new tokens. A relay on another --data-dir does not know them.\n", printable(f.dataDir))
+	}
+	return clientToken, adminToken, err
+}
+
+type storeCommand func(cmd *cobra.Command, a *admin.Store, args []string) error
+
 // onStore has a command run on the store that its flags name, without starting any server.
-func onStore(cmd *cobra.Command, run func(cmd *cobra.Command, a *admin.Admin, args []string) error) *cobra.Command {
+// It makes no store, since an empty one would hide a mistyped flag.
+func onStore(cmd *cobra.Command, run storeCommand) *cobra.Command {
+	return openingStore(cmd, false, run)
+}
+
+// openingStore is onStore for a command that may come before the first relay, and so may create the store.
+func openingStore(cmd *cobra.Command, create bool, run storeCommand) *cobra.Command {
 	var flags storeFlags
 	flags.bind(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		a, err := admin.Open(cmd.Context(), admin.Options{DataDir: flags.dataDir, Store: flags.address()})
+		a, err := admin.Open(cmd.Context(), admin.Options{DataDir: flags.dataDir, Store: flags.address(), Create: create})
 		if err != nil {
 			return err
 		}

@@ -15,7 +15,7 @@ const noChangedPins = "Every definition is as it was when it was trusted."
 
 func newPinsCommand() *cobra.Command {
 	cmd := listing[admin.Pin]{
-		load:   (*admin.Admin).Pins,
+		load:   (*admin.Store).Pins,
 		header: "ID\tSERVER\tTOOL\tCHANGED",
 		empty:  noChangedPins,
 		cells:  func(p admin.Pin) []string { return []string{p.ID, p.Server, p.Tool, p.Changed.Format(time.DateTime)} },
@@ -27,7 +27,7 @@ func newPinsCommand() *cobra.Command {
 		Use: "accept TOOL...", Short: "Trust changed definitions", Args: cobra.MinimumNArgs(1),
 		Long: "Show what changed and trust it. This needs a terminal, or the admin token in TOOLSIFT_ADMIN_TOKEN.\n" + naming,
 	}
-	cmd.AddCommand(onStore(accept, acceptPins), onStore(diff, func(cmd *cobra.Command, a *admin.Admin, names []string) error {
+	cmd.AddCommand(onStore(accept, acceptPins), onStore(diff, func(cmd *cobra.Command, a *admin.Store, names []string) error {
 		pins, err := showPins(cmd, a, names)
 		if err == nil && len(pins) == 0 {
 			fmt.Fprintln(cmd.ErrOrStderr(), noChangedPins)
@@ -38,7 +38,7 @@ func newPinsCommand() *cobra.Command {
 }
 
 // showPins prints and returns the changes that the names pick, or all without names.
-func showPins(cmd *cobra.Command, a *admin.Admin, names []string) ([]admin.Pin, error) {
+func showPins(cmd *cobra.Command, a *admin.Store, names []string) ([]admin.Pin, error) {
 	pins, err := a.Pins(cmd.Context())
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func showPins(cmd *cobra.Command, a *admin.Admin, names []string) ([]admin.Pin, 
 	return pins, nil
 }
 
-func acceptPins(cmd *cobra.Command, a *admin.Admin, names []string) error {
+func acceptPins(cmd *cobra.Command, a *admin.Store, names []string) error {
 	pins, err := showPins(cmd, a, names)
 	if err != nil {
 		return err

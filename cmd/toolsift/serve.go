@@ -71,7 +71,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		log.Info(noServersAdvice(o.Config))
 	}
 	log.Info("listening on " + address)
-	if link, err := signInLink(cmd.Context(), r.Admin(), cmp.Or(strings.TrimSuffix(o.PublicURL, "/"), address), ""); err != nil {
+	if link, err := signInLink(cmd.Context(), r.Admin().Store, cmp.Or(strings.TrimSuffix(o.PublicURL, "/"), address), ""); err != nil {
 		log.Warn("cannot make a link to the dashboard; `toolsift dashboard` tries again", "error", err)
 	} else {
 		log.Info("dashboard (this link signs in once): " + link)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"os"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/toolsift/toolsift/cmd/toolsift/internal/pipe"
 	"github.com/toolsift/toolsift/router"
-	"github.com/toolsift/toolsift/router/admin"
 )
 
 type stdioFlags struct {
@@ -49,7 +49,7 @@ func (f *stdioFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	if f.relay != "" {
-		token, err := f.relayToken()
+		token, err := f.relayToken(cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (f *stdioFlags) run(cmd *cobra.Command) error {
 }
 
 // relayToken never sends this machine's own token to another.
-func (f *stdioFlags) relayToken() (string, error) {
+func (f *stdioFlags) relayToken(notes io.Writer) (string, error) {
 	if token := os.Getenv("TOOLSIFT_TOKEN"); token != "" {
 		return token, nil
 	}
@@ -87,5 +87,6 @@ func (f *stdioFlags) relayToken() (string, error) {
 	if address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback() {
 		return "", fmt.Errorf("set TOOLSIFT_TOKEN to a token of the relay at %s", address.Host)
 	}
-	return admin.ClientToken(f.dataDir)
+	token, _, err := f.credentials(notes)
+	return token, err
 }

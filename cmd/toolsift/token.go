@@ -22,14 +22,14 @@ func newTokenCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	list := listing[admin.Token]{
-		load:   (*admin.Admin).Tokens,
+		load:   (*admin.Store).Tokens,
 		header: "NAME\tPROFILE\tCREATED",
 		empty:  `No named tokens. "toolsift token create NAME" makes one.`,
 		cells:  func(t admin.Token) []string { return []string{t.Name, t.Profile, t.Created.Format(time.DateTime)} },
 	}.command("list", "List the named tokens")
 
 	revoke := &cobra.Command{Use: "revoke NAME", Short: "End a token, its open sockets and its standing answers", Args: cobra.ExactArgs(1)}
-	cmd.AddCommand(tokenCreateCommand(), tokenShowCommand(), list, onStore(revoke, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
+	cmd.AddCommand(tokenCreateCommand(), tokenShowCommand(), list, onStore(revoke, func(cmd *cobra.Command, a *admin.Store, args []string) error {
 		err := a.RevokeToken(cmd.Context(), args[0])
 		if errors.Is(err, admin.ErrNotFound) {
 			return fmt.Errorf(`no token %q; "toolsift token list" lists them`, args[0])
@@ -47,16 +47,17 @@ func tokenShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "show", Short: "Print the default client token: TOOLSIFT_TOKEN, or the one kept in the data directory", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			read := admin.ClientToken
+			if ofAdmin && !atTerminal() {
+				return errors.New("the admin token is shown only at a terminal")
+			}
+			secret, adminSecret, err := flags.credentials(cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
 			if ofAdmin {
-				if read = admin.Secret; !atTerminal() {
-					return errors.New("the admin token is shown only at a terminal")
-				}
+				secret = adminSecret
 			}
-			secret, err := read(flags.dataDir)
-			if err == nil {
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), secret)
-			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), secret)
 			return err
 		},
 	}
@@ -69,7 +70,7 @@ func tokenCreateCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "create NAME", Short: "Make a token and print its secret, which is shown only now", Args: cobra.ExactArgs(1)}
 	wanted := cmd.Flags().String("profile", "", "the config's profile for this token (default: the one called NAME, if there is one)")
 	path := cmd.Flags().String("config", "", "the config `file` that has the profiles (default: the running relay's, or the default config)")
-	return onStore(cmd, func(cmd *cobra.Command, a *admin.Admin, args []string) error {
+	return openingStore(cmd, true, func(cmd *cobra.Command, a *admin.Store, args []string) error {
 		cfg, err := config.Load(cmp.Or(*path, runningConfig(cmd.Context(), a)))
 		if err != nil {
 			return err
@@ -92,7 +93,7 @@ func tokenCreateCommand() *cobra.Command {
 }
 
 // runningConfig returns the config file of a relay that serves the store, if this machine has it.
-func runningConfig(ctx context.Context, a *admin.Admin) string {
+func runningConfig(ctx context.Context, a *admin.Store) string {
 	// A store that fails here fails again, and is reported, when the token is made.
 	instances, _ := a.Instances(ctx)
 	for _, in := range instances {

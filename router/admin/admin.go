@@ -1,6 +1,7 @@
 // Package admin is the operator's view of toolsift, for the dashboard and the
-// command line: activity, approvals, pins, tokens and servers. It checks no
-// credentials by itself; whoever holds an Admin is the operator.
+// command line. A Store holds the activity, approvals, pins and tokens. An Admin
+// adds the servers and tools of a relay that runs in this process. Neither checks
+// credentials by itself; whoever holds one is the operator.
 package admin
 
 import (
@@ -21,12 +22,15 @@ var (
 	ErrAnswered = store.ErrAnswered
 	// ErrScope says that an approval does not offer the scope of an answer.
 	ErrScope = store.ErrScope
-	// ErrCursor says that a Filter's Before did not come from Record.Cursor.
+	// ErrCursor says that a Filter's Before did not come from a Page.
 	ErrCursor = store.ErrCursor
 )
 
 // Instance is a live toolsift process that shares the store.
-type Instance = store.Instance
+type Instance struct {
+	// Kind is "serve", "stdio" or "dashboard", and URL is where its pages are, if it serves any.
+	Kind, URL, ConfigPath string
+}
 
 // Options say where the store is.
 type Options struct {
@@ -34,42 +38,54 @@ type Options struct {
 	DataDir string
 	// Store is a postgres:// URL. Empty means the SQLite file in DataDir.
 	Store string
+	// Create makes an empty store if there is none. Without it, that is an error.
+	Create bool
 }
 
-// Admin is safe for concurrent use. The methods about servers, tools and this
-// process need a relay's Admin, not one from Open.
-type Admin struct {
+// Store is what toolsift's processes share: the record, approvals, pins and tokens.
+// It needs no running relay, and is safe for concurrent use.
+type Store struct {
 	store *store.Store
-	// dataDir is set by Open alone, and so says that the store is this Admin's to close.
+	// dataDir is set by Open alone, and so says that the store is this value's to close.
 	dataDir string
-	live    *live
 }
 
 // Open opens a store without starting a relay, and removes nothing from it.
-func Open(ctx context.Context, o Options) (_ *Admin, err error) {
+func Open(ctx context.Context, o Options) (_ *Store, err error) {
 	if o.DataDir, err = orDefault(o.DataDir); err != nil {
 		return nil, err
 	}
-	s, err := store.Open(ctx, store.Options{DataDir: o.DataDir, Address: o.Store})
+	s, err := store.Open(ctx, store.Options{DataDir: o.DataDir, Address: o.Store, MustExist: !o.Create})
 	if err != nil {
 		return nil, err
 	}
-	return &Admin{store: s, dataDir: o.DataDir}, nil
+	return &Store{store: s, dataDir: o.DataDir}, nil
 }
 
-// Close closes a store that Open opened. A relay's Admin ends with the relay.
-func (a *Admin) Close() error {
-	if a.dataDir == "" {
+// Close closes a store that Open opened. It leaves a relay's, which ends with the relay.
+func (s *Store) Close() error {
+	if s.dataDir == "" {
 		return nil
 	}
-	return a.store.Close()
+	return s.store.Close()
 }
 
 // Ping reports whether the store can be written.
-func (a *Admin) Ping(ctx context.Context) error { return a.store.Ping(ctx) }
+func (s *Store) Ping(ctx context.Context) error { return s.store.Ping(ctx) }
 
 // Instances returns the live processes on the store, newest first.
-func (a *Admin) Instances(ctx context.Context) ([]Instance, error) { return a.store.Instances(ctx) }
+func (s *Store) Instances(ctx context.Context) ([]Instance, error) {
+	running, err := s.store.Instances(ctx)
+	return convert(running, func(in store.Instance) Instance { return Instance{in.Kind, in.URL, in.ConfigPath} }), err
+}
+
+// convert copies the store's values into this package's types. An alias would promise whatever the store adds to its own.
+func convert[From, To any](list []From, one func(From) To) (converted []To) {
+	for _, item := range list {
+		converted = append(converted, one(item))
+	}
+	return converted
+}
 
 func orDefault(dataDir string) (string, error) {
 	if dataDir == "" {

@@ -2,52 +2,99 @@ package admin
 
 import (
 	"context"
+	"time"
 
 	"github.com/toolsift/toolsift/router/internal/store"
 )
 
-type (
-	// Approval is the question whether one call may run, and its answer.
-	Approval = store.Approval
-	// Answer is a yes for "once", the "tool" or the "server", or a no, and who gave it.
-	Answer = store.Answer
-	// Standing is an answer of "always", given for one token.
-	Standing = store.Standing
-)
+// Approval is the question whether one call may run, and its answer.
+type Approval struct {
+	ID       string `json:"id"`
+	RecordID string `json:"recordId"`
+	// Caller is the token that a standing answer goes to.
+	Caller string `json:"caller"`
+	Server string `json:"server"`
+	Tool   string `json:"tool"`
+	Risk   string `json:"risk"`
+	Reason string `json:"reason,omitempty"`
+	// Arguments are the final ones, masked, for people to read.
+	Arguments string `json:"arguments"`
+	// Choices are the scopes that a yes may have.
+	Choices []string `json:"choices"`
+	// Approver is "caller" or "admin".
+	Approver string `json:"approver"`
+
+	// State is "pending", "approved", "rejected", "used" or "expired".
+	State string `json:"state"`
+	// Scope is empty unless the answer was yes.
+	Scope      string    `json:"scope,omitempty"`
+	AnsweredBy string    `json:"answeredBy,omitempty"`
+	Created    time.Time `json:"created"`
+	// Expires moves with the answer, which leaves as long again for its use.
+	Expires time.Time `json:"expires"`
+}
+
+// Answer is a person's answer to an approval.
+type Answer struct {
+	Approve bool
+	// Scope is "once", the default, or "tool" or "server", which also leave a standing answer.
+	Scope string
+	// By says who gave it.
+	By string
+}
+
+// Standing is an answer of "always", given for one token.
+type Standing struct {
+	ID     string `json:"id"`
+	Caller string `json:"caller"`
+	// ServerKey tells apart two servers of one name.
+	ServerKey string `json:"serverKey"`
+	Server    string `json:"server"`
+	// Scope is "tool", or "server" with an empty Tool.
+	Scope      string    `json:"scope"`
+	Tool       string    `json:"tool,omitempty"`
+	AnsweredBy string    `json:"answeredBy"`
+	Created    time.Time `json:"created"`
+}
+
+func approvalOf(a store.Approval) Approval {
+	return Approval{
+		ID: a.ID, RecordID: a.RecordID, Caller: a.Caller, Server: a.Server, Tool: a.Tool, Risk: a.Risk,
+		Reason: a.Reason, Arguments: a.Arguments, Choices: a.Choices, Approver: a.Approver,
+		State: a.State, Scope: a.Scope, AnsweredBy: a.AnsweredBy, Created: a.Created, Expires: a.Expires,
+	}
+}
 
 // Approvals returns the calls that wait for an answer, oldest first.
-func (a *Admin) Approvals(ctx context.Context) ([]Approval, error) {
-	pending, err := a.store.PendingApprovals(ctx)
-	for i := range pending {
-		pending[i].Rewritten = nil // it is not masked
-	}
-	return pending, err
+func (s *Store) Approvals(ctx context.Context) ([]Approval, error) {
+	pending, err := s.store.PendingApprovals(ctx)
+	return convert(pending, approvalOf), err
 }
 
 // CountWaiting returns how many calls wait for an answer.
-func (a *Admin) CountWaiting(ctx context.Context) (int, error) { return a.store.CountPending(ctx) }
+func (s *Store) CountWaiting(ctx context.Context) (int, error) { return s.store.CountPending(ctx) }
 
 // Approval returns an approval in any state, or ErrNotFound.
-func (a *Admin) Approval(ctx context.Context, id string) (Approval, error) {
-	approval, err := a.store.Approval(ctx, id)
+func (s *Store) Approval(ctx context.Context, id string) (Approval, error) {
+	approval, err := s.store.Approval(ctx, id)
 	if err != nil {
 		return Approval{}, err
 	}
-	approval.Rewritten = nil
-	return *approval, nil
+	return approvalOf(*approval), nil
 }
 
 // Answer answers an approval, whichever process asked. The first answer wins; a later one gets ErrAnswered.
-func (a *Admin) Answer(ctx context.Context, id string, answer Answer) error {
-	return a.store.AnswerApproval(ctx, id, answer)
+func (s *Store) Answer(ctx context.Context, id string, answer Answer) error {
+	return s.store.AnswerApproval(ctx, id, store.Answer(answer))
 }
 
 // StandingAnswers returns every token's standing answers.
-func (a *Admin) StandingAnswers(ctx context.Context) ([]Standing, error) {
-	return a.store.StandingAnswers(ctx)
+func (s *Store) StandingAnswers(ctx context.Context) ([]Standing, error) {
+	answers, err := s.store.StandingAnswers(ctx)
+	return convert(answers, func(answer store.Standing) Standing { return Standing(answer) }), err
 }
 
 // RevokeStanding removes a standing answer, or returns ErrNotFound.
-func (a *Admin) RevokeStanding(ctx context.Context, id string) error {
-	return a.store.RevokeStanding(ctx, id)
+func (s *Store) RevokeStanding(ctx context.Context, id string) error {
+	return s.store.RevokeStanding(ctx, id)
 }

@@ -22,10 +22,6 @@ type (
 	Param = catalogs.Param
 	// Query is a search of the catalog.
 	Query = engine.Query
-	// Hit is a tool that a search found.
-	Hit = engine.Hit
-	// Result is a search's hits.
-	Result = engine.Result
 	// Activation says whether search is on, and why.
 	Activation = engine.Activation
 )
@@ -37,11 +33,11 @@ func ToolID(server, tool string) string { return catalogs.ID(server, tool) }
 func WordVectors() []byte { return meaning.Table() }
 
 // Engine returns the engine over the tools that the top-level policy permits. Its searches are not recorded.
-func (a *Admin) Engine() *engine.Engine { return a.live.relay.Engine() }
+func (a *Admin) Engine() *engine.Engine { return a.relay.Engine() }
 
 // CatalogJSON returns those tools as the SDK loads them, and a tag that changes with them.
 func (a *Admin) CatalogJSON() (catalog func() json.RawMessage, tag string) {
-	return a.live.relay.CatalogJSON()
+	return a.relay.CatalogJSON()
 }
 
 // Ruling is what one profile's policy says of a tool.
@@ -54,11 +50,11 @@ type Ruling struct {
 
 // Tool finds a tool, denied or not, by any accepted spelling. Its error is ErrNotFound, and names the nearest IDs.
 func (a *Admin) Tool(name string) (Tool, []Ruling, error) {
-	tool, err := a.live.relay.Resolve(name)
+	tool, err := a.relay.Resolve(name)
 	if err != nil {
 		return tool, nil, fmt.Errorf("%w: %w", ErrNotFound, err)
 	}
-	_, decisions := a.live.relay.Decide(tool.Server, tool.Tool.Name)
+	_, decisions := a.relay.Decide(tool.Server, tool.Tool.Name)
 	var rulings []Ruling
 	for _, profile := range slices.Sorted(maps.Keys(decisions)) {
 		rulings = append(rulings, Ruling{profile, string(decisions[profile].Effect), decisions[profile].Rule})
@@ -77,11 +73,11 @@ type Reply struct {
 
 // Call passes a call through the gate, under the top-level policy, as the caller "dashboard".
 func (a *Admin) Call(ctx context.Context, id string, arguments json.RawMessage) (Reply, error) {
-	if err := wire.CheckArguments(arguments, a.live.relay.Limits().JSONDepth); err != nil {
+	if err := wire.CheckArguments(arguments, a.relay.Limits().JSONDepth); err != nil {
 		return Reply{}, err
 	}
 	params := wire.Object{{Name: "name", Value: wire.Quote(id)}, {Name: "arguments", Value: arguments}}
-	raw, err := a.live.relay.Handle(ctx, &relay.Request{Caller: a.live.caller, Method: "tools/call", Params: params, Notify: func(string, json.RawMessage) {}})
+	raw, err := a.relay.Handle(ctx, &relay.Request{Caller: a.caller, Method: "tools/call", Params: params, Notify: func(string, json.RawMessage) {}})
 	if err != nil {
 		return Reply{}, err
 	}
@@ -89,7 +85,7 @@ func (a *Admin) Call(ctx context.Context, id string, arguments json.RawMessage) 
 	reply := Reply{Result: raw, Failed: string(result.Get("isError")) == "true"}
 	// A server can put the same mark on its own result, to have another's call approved.
 	if marked := result.Object("_meta").Object(gate.MetaKey).Text("id"); marked != "" {
-		if approval, err := a.store.Approval(ctx, marked); err == nil && approval.Asker == a.live.caller.Asker && ToolID(approval.Server, approval.Tool) == id {
+		if approval, err := a.store.Approval(ctx, marked); err == nil && approval.Asker == a.caller.Asker && ToolID(approval.Server, approval.Tool) == id {
 			reply.ApprovalID = marked
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolsift/toolsift/catalogs/lint"
+	"github.com/toolsift/toolsift/router/internal/store"
 )
 
 const (
@@ -30,7 +31,7 @@ type (
 
 // Grade grades the tools that the top-level policy permits, by their definitions and their recorded errors.
 func (a *Admin) Grade(ctx context.Context) (*lint.Report, error) {
-	failed, err := a.store.Records(ctx, Filter{Kind: "call", Status: "error", Limit: gradedFailures, Brief: true})
+	failed, err := a.store.Records(ctx, store.Filter{Kind: "call", Status: "error", Limit: gradedFailures, Brief: true})
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +39,7 @@ func (a *Admin) Grade(ctx context.Context) (*lint.Report, error) {
 	for _, r := range failed {
 		o.Failures = append(o.Failures, lint.Failure{Server: r.Server, Tool: r.Tool, Text: r.Error})
 	}
-	catalog, _ := a.live.relay.Catalog()
+	catalog, _ := a.relay.Catalog()
 	return lint.Grade(catalog, o)
 }
 
@@ -56,8 +57,8 @@ type grades struct {
 // LatestGrades is Grade by server name, for a page that cannot wait: a large catalog takes
 // seconds. It gives the last result, or none, and has a new one made in the background if that is stale.
 func (a *Admin) LatestGrades() map[string]ServerGrade {
-	g := &a.live.grades
-	_, tag := a.live.relay.CatalogJSON()
+	g := &a.grades
+	_, tag := a.relay.CatalogJSON()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	// A catalog that keeps changing is graded a tenth of the time at most.
@@ -79,7 +80,7 @@ func (a *Admin) LatestGrades() map[string]ServerGrade {
 }
 
 func (a *Admin) regrade(tag string) {
-	g, started := &a.live.grades, time.Now()
+	g, started := &a.grades, time.Now()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	report, err := a.Grade(ctx)

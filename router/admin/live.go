@@ -3,34 +3,28 @@ package admin
 import (
 	"context"
 	"path/filepath"
-	"sync/atomic"
 
 	"github.com/toolsift/toolsift/router/internal/fulltext"
 	"github.com/toolsift/toolsift/router/internal/relay"
 	"github.com/toolsift/toolsift/router/internal/store"
 )
 
-// live is the relay that runs in this process. The methods that need one panic on an Admin from Open.
-type live struct {
+// Admin is a Store and the relay that runs on it in this process. Router.Admin
+// returns one. It is safe for concurrent use.
+type Admin struct {
+	*Store
 	relay *relay.Relay
 	// caller makes the operator's own calls.
 	caller *relay.Caller
-	index  atomic.Pointer[fulltext.Index]
+	// index returns nil in a process that keeps none.
+	index  func() *fulltext.Index
 	grades grades
 }
 
-// Attach is for package router. Others get a relay's Admin from Router.Admin.
-func Attach(s *store.Store, r *relay.Relay) *Admin {
+// Attach is for package router, which alone has its arguments. It is no part of the public surface.
+func Attach(s *store.Store, r *relay.Relay, index func() *fulltext.Index) *Admin {
 	caller := r.NewCaller(relay.Identity{Token: "dashboard", Face: "dashboard"})
-	return &Admin{store: s, live: &live{relay: r, caller: caller}}
-}
-
-// StartIndex keeps a full-text index for FindRecords in the background, until stop is called.
-func (a *Admin) StartIndex() (stop func()) {
-	o := a.live.relay.Options()
-	index := fulltext.Start(a.store, filepath.Join(o.DataDir, "fulltext"), o.Logger)
-	a.live.index.Store(index)
-	return index.Close
+	return &Admin{Store: &Store{store: s}, relay: r, caller: caller, index: index}
 }
 
 // Process describes the process that a relay runs in.
@@ -43,8 +37,8 @@ type Process struct {
 // Process describes this process.
 func (a *Admin) Process() Process {
 	self := a.store.Self()
-	dataDir, _ := filepath.Abs(a.live.relay.Options().DataDir)
-	return Process{Kind: self.Kind, URL: self.URL, ConfigPath: a.live.relay.Config().Path, DataDir: dataDir}
+	dataDir, _ := filepath.Abs(a.relay.Options().DataDir)
+	return Process{Kind: self.Kind, URL: self.URL, ConfigPath: a.relay.Config().Path, DataDir: dataDir}
 }
 
 // Changes holds channels that receive when something has changed. Wake-ups are folded together.
@@ -59,12 +53,12 @@ type Changes struct {
 func (a *Admin) Watch(ctx context.Context) Changes {
 	servers := make(chan struct{}, 1)
 	go func() {
-		for changed := a.live.relay.Changed(); ; {
+		for changed := a.relay.Changed(); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-changed:
-				changed = a.live.relay.Changed()
+				changed = a.relay.Changed()
 			}
 			select {
 			case servers <- struct{}{}:

@@ -21,8 +21,8 @@ type Pin struct {
 }
 
 // Pins returns the changed definitions that have not been accepted.
-func (a *Admin) Pins(ctx context.Context) ([]Pin, error) {
-	changed, err := a.store.Pins(ctx)
+func (s *Store) Pins(ctx context.Context) ([]Pin, error) {
+	changed, err := s.store.Pins(ctx)
 	pins := make([]Pin, len(changed))
 	for i, p := range changed {
 		diff := udiff.Unified("trusted", "now", indented(p.Trusted), indented(p.Current))
@@ -41,6 +41,6 @@ func indented(definition []byte) string {
 }
 
 // AcceptPin trusts the definition with that hash. It returns ErrNotFound if the tool has changed again since.
-func (a *Admin) AcceptPin(ctx context.Context, id, hash string) error {
-	return a.store.AcceptPin(ctx, id, hash)
+func (s *Store) AcceptPin(ctx context.Context, id, hash string) error {
+	return s.store.AcceptPin(ctx, id, hash)
 }

@@ -20,11 +20,11 @@ type Server struct {
 // Servers returns every configured server, by name.
 func (a *Admin) Servers() []Server {
 	offered := map[string]engine.ServerInfo{}
-	for _, info := range a.live.relay.Engine().Servers() {
+	for _, info := range a.relay.Engine().Servers() {
 		offered[info.Name] = info
 	}
 	var servers []Server
-	for _, s := range a.live.relay.Servers() {
+	for _, s := range a.relay.Servers() {
 		info := offered[s.Spec.Name]
 		servers = append(servers, Server{
 			Name: s.Spec.Name, Transport: s.Spec.Transport, State: s.State, Reason: s.Reason, Protocol: s.Protocol, Stderr: s.Stderr,
@@ -36,19 +36,19 @@ func (a *Admin) Servers() []Server {
 
 // ServerNames is the names of Servers, at a small part of the cost.
 func (a *Admin) ServerNames() (names []string) {
-	for _, server := range a.live.relay.Config().Servers {
+	for _, server := range a.relay.Config().Servers {
 		names = append(names, server.Name)
 	}
 	return names
 }
 
 // Restart stops a server and starts it again. It does not wait for it.
-func (a *Admin) Restart(server string) error { return a.live.relay.Restart(server) }
+func (a *Admin) Restart(server string) error { return a.relay.Restart(server) }
 
 // ConfigProblems names the faults in the config that did not keep it from being used.
 func (a *Admin) ConfigProblems() (problems []string) {
-	for _, problem := range a.live.relay.Config().Problems {
+	for _, problem := range a.relay.Config().Problems {
 		problems = append(problems, problem.Message)
 	}
-	return append(problems, a.live.relay.Warnings()...)
+	return append(problems, a.relay.Warnings()...)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/toolsift/toolsift/router/internal/store"
 )
 
 const sessionBinding = "session"
@@ -27,7 +29,7 @@ func (a *Admin) HasSession(ctx context.Context, secret string) (bool, error) {
 		return err == nil, err
 	}
 	running, err := a.store.Instances(ctx)
-	return slices.ContainsFunc(running, func(in Instance) bool { return in.AdminTokenHash == string(tokenHash) }), err
+	return slices.ContainsFunc(running, func(in store.Instance) bool { return in.AdminTokenHash == string(tokenHash) }), err
 }
 
 // EndSession ends a session in every process, or returns ErrNotFound.

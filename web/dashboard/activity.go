@@ -66,7 +66,7 @@ func (s *site) threads(ctx context.Context, records []admin.Record) ([]thread, e
 		return nil, err
 	}
 	searches := map[string]admin.Record{}
-	for _, r := range slices.Concat(records, borrowed) {
+	for _, r := range slices.Concat(records, borrowed.Records) {
 		if r.Kind == "search" {
 			searches[r.ID] = r
 		}

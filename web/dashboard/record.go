@@ -34,7 +34,7 @@ func (s *site) record(r *http.Request) (page, error) {
 			SearchID: searchID, Since: record.Time.Add(-time.Hour), Until: record.Time.Add(time.Hour), Brief: true,
 		})
 		if err == nil {
-			related, err = s.threads(ctx, led)
+			related, err = s.threads(ctx, led.Records)
 		}
 		if err != nil {
 			return page{}, err

@@ -36,33 +36,33 @@ var (
 
 // Approval is the question whether one call may run, and its answer.
 type Approval struct {
-	ID       string `json:"id"`
-	RecordID string `json:"recordId"`
+	ID       string
+	RecordID string
 	// Caller is the token that a standing answer goes to. Asker alone may use this approval.
-	Caller    string `json:"caller"`
-	Asker     string `json:"-"`
-	ServerKey string `json:"-"`
-	Server    string `json:"server"`
-	Tool      string `json:"tool"`
-	Risk      string `json:"risk"`
+	Caller    string
+	Asker     string
+	ServerKey string
+	Server    string
+	Tool      string
+	Risk      string
 	// Definition is the hash of the tool's definition.
-	Definition  string `json:"-"`
-	Reason      string `json:"reason,omitempty"`
-	RequestHash string `json:"-"`
+	Definition  string
+	Reason      string
+	RequestHash string
 	// Arguments are the final ones, masked, for people to read.
-	Arguments string `json:"arguments"`
+	Arguments string
 	// Rewritten holds the final raw arguments if a hook changed them, until they can no longer run.
-	Rewritten []byte   `json:"-"`
-	Choices   []string `json:"choices"`
-	Approver  string   `json:"approver"`
+	Rewritten []byte
+	Choices   []string
+	Approver  string
 
-	State string `json:"state"`
+	State string
 	// Scope is empty unless the answer was yes.
-	Scope      string    `json:"scope,omitempty"`
-	AnsweredBy string    `json:"answeredBy,omitempty"`
-	Created    time.Time `json:"created"`
+	Scope      string
+	AnsweredBy string
+	Created    time.Time
 	// Expires moves with the answer, which leaves as long again for its use.
-	Expires time.Time `json:"expires"`
+	Expires time.Time
 }
 
 // Answer is a person's answer to an approval.

@@ -14,6 +14,9 @@ import (
 // followed by the database's own migrations/N.<dialect>.sql.
 const formatVersion = 1
 
+// formatTable holds the version of a store.
+const formatTable = "toolsift_format"
+
 //go:embed migrations
 var migrations embed.FS
 
@@ -28,7 +31,7 @@ func (s *Store) migrate(ctx context.Context) error {
 		}}, nil))
 	}
 	provider, err := goose.NewProvider(d.goose, s.db, nil,
-		goose.WithGoMigrations(steps...), goose.WithDisableGlobalRegistry(true), goose.WithTableName("toolsift_format"))
+		goose.WithGoMigrations(steps...), goose.WithDisableGlobalRegistry(true), goose.WithTableName(formatTable))
 	if err != nil {
 		return err
 	}

@@ -73,6 +73,11 @@ func (b *postgres) dialect() dialect {
 	}
 }
 
+func (b *postgres) exists(ctx context.Context) (found bool, err error) {
+	err = b.db.QueryRowContext(ctx, `SELECT to_regclass($1) IS NOT NULL`, formatTable).Scan(&found)
+	return found, err
+}
+
 func (b *postgres) exclusively(ctx context.Context, f func() error) error {
 	conn, err := pgx.ConnectConfig(ctx, b.config)
 	if err != nil {

@@ -45,45 +45,45 @@ func Statuses() []string {
 // Risks lists the risks of tools. Summaries store a place in it, so it grows only at its end.
 func Risks() []string { return []string{"read", "write", "destructive", "exec", "billing"} }
 
-// Record is one search, describe or call. Its JSON gives durations as "durationMs".
+// Record is one search, describe or call.
 type Record struct {
-	ID string `json:"id"`
+	ID string
 	// Seq rises with each write, in the order of commits. It is set in records that are read.
-	Seq    int64     `json:"seq"`
-	Time   time.Time `json:"time"`
-	Kind   string    `json:"kind"`
-	Status string    `json:"status"`
-	Server string    `json:"server"`
-	Tool   string    `json:"tool"`
-	Risk   string    `json:"risk,omitempty"`
+	Seq    int64
+	Time   time.Time
+	Kind   string
+	Status string
+	Server string
+	Tool   string
+	Risk   string
 
 	// Caller is the token's name, Client the session, and Face the way in.
-	Caller  string `json:"caller,omitempty"`
-	Client  string `json:"client,omitempty"`
-	Face    string `json:"face,omitempty"`
-	Bridged bool   `json:"bridged,omitempty"`
+	Caller  string
+	Client  string
+	Face    string
+	Bridged bool
 
-	Query     string   `json:"query,omitempty"`
-	Hits      []string `json:"hits,omitempty"`
-	Confident bool     `json:"confident,omitempty"`
+	Query     string
+	Hits      []string
+	Confident bool
 	// SearchID is the search that led here.
-	SearchID string `json:"searchId,omitempty"`
+	SearchID string
 
 	// Arguments and Result are masked and may be cut short. The byte counts are of the whole.
-	Arguments     string `json:"arguments,omitempty"`
-	Result        string `json:"result,omitempty"`
-	ArgumentBytes int    `json:"argumentBytes"`
-	ResultBytes   int    `json:"resultBytes"`
+	Arguments     string
+	Result        string
+	ArgumentBytes int
+	ResultBytes   int
 
-	Error      string        `json:"error,omitempty"`
-	Rule       string        `json:"rule,omitempty"`
-	ApprovalID string        `json:"approvalId,omitempty"`
-	Hooks      []HookRun     `json:"hooks,omitempty"`
-	Stages     []Stage       `json:"stages,omitempty"`
-	Duration   time.Duration `json:"-"`
+	Error      string
+	Rule       string
+	ApprovalID string
+	Hooks      []HookRun
+	Stages     []Stage
+	Duration   time.Duration
 
 	// Deadline, if set, is when a record that still needs input becomes expired. It is not read back.
-	Deadline time.Time `json:"-"`
+	Deadline time.Time
 }
 
 // HookRun is what one hook made of a call.
@@ -99,31 +99,6 @@ type HookRun struct {
 type Stage struct {
 	Name     string        `json:"name"`
 	Duration time.Duration `json:"duration"`
-}
-
-// MarshalJSON gives the form that users see, with durations in milliseconds.
-func (r Record) MarshalJSON() ([]byte, error) {
-	type fields Record
-	type step struct {
-		HookRun
-		Event      string    `json:"event,omitempty"`
-		Hidden     *struct{} `json:"duration,omitempty"`
-		DurationMs float64   `json:"durationMs"`
-	}
-	milliseconds := func(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
-	shown := struct {
-		fields
-		Hooks      []step  `json:"hooks,omitempty"`
-		Stages     []step  `json:"stages,omitempty"`
-		DurationMs float64 `json:"durationMs"`
-	}{fields: fields(r), DurationMs: milliseconds(r.Duration)}
-	for _, run := range r.Hooks {
-		shown.Hooks = append(shown.Hooks, step{HookRun: run, Event: run.Event, DurationMs: milliseconds(run.Duration)})
-	}
-	for _, stage := range r.Stages {
-		shown.Stages = append(shown.Stages, step{HookRun: HookRun{Name: stage.Name}, DurationMs: milliseconds(stage.Duration)})
-	}
-	return json.Marshal(shown)
 }
 
 // detail holds, in one column, the fields that nothing filters or counts by.

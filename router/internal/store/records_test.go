@@ -1,12 +1,10 @@
 package store
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -38,14 +36,6 @@ func testRoundTrip(t *testing.T, o Options) {
 	}
 	wantError(t, "an unknown ID", failure(s.Record(t.Context(), "nothing")), ErrNotFound)
 	wantError(t, "a made-up cursor", failure(s.Records(t.Context(), Filter{Before: "x"})), ErrCursor)
-}
-
-func TestRecordJSON(t *testing.T) {
-	r := fullRecord()
-	want := `"hooks":[{"name":"guard","decision":"allow","reason":"fine","event":"pre","durationMs":1.5}],"stages":[{"name":"dispatch","durationMs":2}],"durationMs":4.25}`
-	if got := string(must(json.Marshal(r))); !strings.HasSuffix(got, want) || !strings.Contains(got, `"kind":"call","status":"ok","server":"知识库","tool":"add"`) {
-		t.Errorf("got %s", got)
-	}
 }
 
 func testAnyText(t *testing.T, o Options) {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -28,7 +29,7 @@ type sqlite struct {
 	alive       *flock.Flock
 }
 
-func openSQLite(dataDir string) (backend, *sql.DB, error) {
+func openSQLite(dataDir string, create bool) (backend, *sql.DB, error) {
 	if dataDir == "" {
 		return nil, nil, errors.New("store: no data directory; give one with --data-dir")
 	}
@@ -37,8 +38,11 @@ func openSQLite(dataDir string) (backend, *sql.DB, error) {
 		return nil, nil, err
 	}
 	b := &sqlite{path: filepath.Join(dataDir, "toolsift.db"), locks: filepath.Join(dataDir, "locks")}
-	if err := os.MkdirAll(b.locks, 0o700); err != nil {
-		return nil, nil, unusableDataDir(dataDir, err)
+	// A database that was copied alone has no folder for locks yet.
+	if _, err := os.Stat(b.path); create || err == nil {
+		if err := os.MkdirAll(b.locks, 0o700); err != nil {
+			return nil, nil, unusableDataDir(dataDir, err)
+		}
 	}
 	address := url.URL{
 		Scheme: "file",
@@ -66,6 +70,14 @@ func (b *sqlite) dialect() dialect {
 		remedy: "check that it can be written and the disk has room, or move it away to start an empty store",
 		begin:  []string{"BEGIN IMMEDIATE"}, flush: "PRAGMA wal_checkpoint(PASSIVE)", insertRows: 1,
 	}
+}
+
+func (b *sqlite) exists(context.Context) (bool, error) {
+	_, err := os.Stat(b.path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (b *sqlite) exclusively(ctx context.Context, f func() error) error {

@@ -8,16 +8,16 @@ import (
 
 // Standing is an answer of "always", given for one token.
 type Standing struct {
-	ID     string `json:"id"`
-	Caller string `json:"caller"`
+	ID     string
+	Caller string
 	// ServerKey tells apart two servers of one name.
-	ServerKey string `json:"serverKey"`
-	Server    string `json:"server"`
+	ServerKey string
+	Server    string
 	// Scope is ScopeTool, or ScopeServer with an empty Tool.
-	Scope      string    `json:"scope"`
-	Tool       string    `json:"tool,omitempty"`
-	AnsweredBy string    `json:"answeredBy"`
-	Created    time.Time `json:"created"`
+	Scope      string
+	Tool       string
+	AnsweredBy string
+	Created    time.Time
 }
 
 // standingID cleans its names, since an approval's have been through the database.

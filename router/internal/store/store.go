@@ -4,6 +4,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -21,6 +22,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrClosed is the answer to a write after Close.
 	ErrClosed = errors.New("the store is closed")
+
+	errAbsent = errors.New("there is no store")
 )
 
 const openConnections, idleConnections = 10, 4
@@ -30,6 +33,8 @@ type Options struct {
 	DataDir string
 	// Address is a postgres:// URL. Empty means a SQLite file in DataDir.
 	Address string
+	// MustExist refuses to make a store where there is none.
+	MustExist bool
 	// Retention bounds the record. A zero MaxAge or MaxBytes removes nothing.
 	Retention config.Record
 	Logger    *slog.Logger
@@ -58,6 +63,8 @@ type Store struct {
 // backend is what differs between SQLite and PostgreSQL.
 type backend interface {
 	dialect() dialect
+	// exists reports whether the store has been made. It makes nothing.
+	exists(ctx context.Context) (bool, error)
 	// exclusively runs f while no other process does.
 	exclusively(ctx context.Context, f func() error) error
 	// join makes this instance alive to other processes, until close or death.
@@ -77,7 +84,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	}
 	var err error
 	if o.Address == "" {
-		s.backend, s.db, err = openSQLite(o.DataDir)
+		s.backend, s.db, err = openSQLite(o.DataDir, !o.MustExist)
 	} else {
 		s.backend, s.db, err = openPostgres(o.Address)
 	}
@@ -89,9 +96,12 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	s.writer.init(s.db, s.backend.dialect())
 	s.queue.init()
 	s.SetRetention(o.Retention)
-	if err := s.start(ctx); err != nil {
+	if err := s.start(ctx, o.MustExist); err != nil {
 		s.release()
 		d := s.backend.dialect()
+		if errors.Is(err, errAbsent) {
+			return nil, fmt.Errorf("%w at %s; give the relay's --data-dir or --store, or start a relay to make one", err, d.place)
+		}
 		if errors.Is(err, errNewer) || ctx.Err() != nil {
 			return nil, fmt.Errorf("store %s: %w", d.place, err)
 		}
@@ -103,7 +113,12 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) start(ctx context.Context) error {
+func (s *Store) start(ctx context.Context, mustExist bool) error {
+	if mustExist {
+		if found, err := s.backend.exists(ctx); err != nil || !found {
+			return cmp.Or(err, errAbsent)
+		}
+	}
 	err := s.backend.exclusively(ctx, func() error {
 		if err := s.migrate(ctx); err != nil {
 			return err

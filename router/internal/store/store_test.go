@@ -23,6 +23,7 @@ func TestMain(m *testing.M) {
 // suite holds the tests that every database must pass. Each gets an empty store.
 var suite = map[string]func(*testing.T, Options){
 	"ManyOpenANewStoreAtOnce":        testOpenAtOnce,
+	"AReaderMakesNoStore":            testMustExist,
 	"ANewerFormatIsRefused":          testNewerFormat,
 	"ARecordComesBackWhole":          testRoundTrip,
 	"AnyTextIsStored":                testAnyText,
@@ -105,6 +106,18 @@ func woken(t *testing.T, wake <-chan struct{}) {
 	case <-wake:
 	case <-time.After(time.Minute):
 		t.Fatal("the watcher was not woken")
+	}
+}
+
+func testMustExist(t *testing.T, o Options) {
+	reader := o
+	reader.MustExist = true
+	for range 2 {
+		wantError(t, "before it is made", failure(Open(t.Context(), reader)), errAbsent)
+	}
+	wantError(t, "its folder", failure(os.Stat(o.DataDir)), os.ErrNotExist)
+	if made := open(t, o); open(t, reader).ID() != made.ID() {
+		t.Error("the reader has another store")
 	}
 }
 

@@ -13,9 +13,9 @@ import (
 
 // Token is a named client token. Only the hash of its secret is stored.
 type Token struct {
-	Name    string    `json:"name"`
-	Profile string    `json:"profile"`
-	Created time.Time `json:"created"`
+	Name    string
+	Profile string
+	Created time.Time
 }
 
 const selectTokens = `SELECT name, profile, created FROM tokens `

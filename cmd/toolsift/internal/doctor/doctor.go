@@ -105,7 +105,7 @@ func (o Options) checkConfig() *config.Config {
 }
 
 func (o Options) checkStore(ctx context.Context) bool {
-	store, err := admin.Open(ctx, admin.Options{DataDir: o.DataDir, Store: o.Store})
+	store, err := admin.Open(ctx, admin.Options{DataDir: o.DataDir, Store: o.Store, Create: true})
 	if err == nil {
 		err = errors.Join(store.Ping(ctx), store.Close())
 	}

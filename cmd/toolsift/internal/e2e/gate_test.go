@@ -105,7 +105,9 @@ func TestEveryFaceGetsTheSameDecisions(t *testing.T) {
 			})
 			face, modern := strings.CutSuffix(way, "-modern")
 			call := overCLI(s)
-			if face != "cli" {
+			if face == "cli" {
+				s.output("servers") // makes the store, whose records are counted before each call
+			} else {
 				call = overMCP(s.serve().connect(face, dial{modern: modern, answer: accept("once")}))
 			}
 

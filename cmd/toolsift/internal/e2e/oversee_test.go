@@ -50,9 +50,9 @@ func (s *site) typing(keys string, args ...string) string {
 func TestActivityFiltersPagesAndFollows(t *testing.T) {
 	t.Parallel()
 	s, _ := notesSite(t, object{})
-	wantIn(t, s.remark("activity"), "No records")
 	const calls = 1100
 	c := s.serve().ws(dial{})
+	wantIn(t, s.remark("activity"), "No records")
 	c.search("echo \x1b[2J\nforged")
 	for i := range calls {
 		c.call("notes__echo", fmt.Sprintf(`{"n":%d}`, i))

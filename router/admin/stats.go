@@ -1,0 +1,62 @@
+package admin
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolsift/toolsift/router/internal/store"
+)
+
+// Stats is the activity of a span of time.
+type Stats struct {
+	Counts
+	// Buckets cut the span into equal parts, oldest first.
+	Buckets []Bucket
+	// Tools holds the 20 tools that were called most, and Misses the 20 commonest searches that found nothing good.
+	Tools  []ToolStats
+	Misses []Miss
+}
+
+// Counts sums up records.
+type Counts struct {
+	// Calls counts them all. Errors are those that ended as error, unknown or
+	// interrupted, and Refused as denied, invalid, blocked, rejected or expired.
+	Calls, Errors, Refused int
+	// Missed counts the searches that found nothing good.
+	Searches, Missed, Describes int
+	// SearchBytes and DescribeBytes are the size of the answers.
+	SearchBytes, DescribeBytes int64
+	// P50, P95 and P99 are the durations, to within 2%, of the calls that ended as ok or error.
+	P50, P95, P99 time.Duration
+}
+
+// Bucket is the part of a span that begins at Start.
+type Bucket struct {
+	Start time.Time
+	Counts
+}
+
+// ToolStats sums up one tool's calls. Mean is the duration of those that ended as ok or error.
+type ToolStats struct {
+	Server, Tool  string
+	Calls, Errors int
+	Mean          time.Duration
+}
+
+// Miss is a query that found nothing good.
+type Miss struct {
+	Query string
+	Count int
+	Last  time.Time
+}
+
+// Stats sums up the records from since to just before until, in 1 to 1,000 buckets.
+func (s *Store) Stats(ctx context.Context, since, until time.Time, buckets int) (Stats, error) {
+	stats, err := s.store.Stats(ctx, since, until, buckets)
+	return Stats{
+		Counts:  Counts(stats.Counts),
+		Buckets: convert(stats.Buckets, func(b store.Bucket) Bucket { return Bucket{b.Start, Counts(b.Counts)} }),
+		Tools:   convert(stats.Tools, func(t store.ToolStats) ToolStats { return ToolStats(t) }),
+		Misses:  convert(stats.Misses, func(m store.Miss) Miss { return Miss(m) }),
+	}, err
+}
