@@ -41,6 +41,7 @@ lint:
 
 bench: build
 	@test -d "$(DATA)" || { echo "Give the folder of the catalogs and queries: make bench DATA=..." >&2; exit 2; }
+	.ci/install test
 	$(MAKE) -C web install
 	for part in wasm catalogs router web/dashboard; do $(MAKE) -C $$part bench DATA="$(abspath $(DATA))" || exit; done
 	.ci/install hosts

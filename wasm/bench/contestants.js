@@ -1,16 +1,13 @@
 // Each contestant loads its code, and returns a function that builds a search from a catalog file's bytes.
+// It runs in Node and in a page, and is given the SDK's entry there and a way to read a file.
 
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-
-const require = createRequire(new URL("../../web/package.json", import.meta.url));
-const dist = new URL("../../web/sdk/dist/", import.meta.url);
+const web = new URL("../../web/", import.meta.url);
 const hits = 5;
 
 /** What the peers index: the same text as the engine, with names cut into words. */
 function documents(bytes) {
   const spaced = (name) => name.replace(/([a-z\d])([A-Z])/g, "$1 $2").replace(/[_.-]+/g, " ");
-  return JSON.parse(bytes.toString())
+  return JSON.parse(new TextDecoder().decode(bytes))
     .servers.flatMap((server) => server.tools.map((tool) => ({ server, tool })))
     .map(({ server, tool }, id) => ({
       id,
@@ -26,8 +23,8 @@ function documents(bytes) {
 
 const fields = ["name", "server", "description", "parameters"];
 
-function minisearch() {
-  const MiniSearch = require("minisearch");
+async function minisearch() {
+  const { default: MiniSearch } = await import(new URL("node_modules/minisearch/dist/es/index.js", web));
   return (bytes) => {
     const docs = documents(bytes);
     const index = new MiniSearch({ fields, searchOptions: { boost: { name: 2, parameters: 0.3 } } });
@@ -37,8 +34,8 @@ function minisearch() {
   };
 }
 
-function flexsearch() {
-  const { Index } = require("flexsearch");
+async function flexsearch() {
+  const { Index } = await import(new URL("node_modules/flexsearch/dist/flexsearch.bundle.module.min.mjs", web));
   return (bytes) => {
     const docs = documents(bytes);
     const index = new Index();
@@ -48,10 +45,11 @@ function flexsearch() {
   };
 }
 
-async function toolsift(meaning) {
-  const { createToolSearch } = await import(new URL("node.js", dist));
-  const wasm = await WebAssembly.compile(readFileSync(new URL("toolsift.wasm", dist)));
-  const vectors = meaning && readFileSync(new URL("toolsift.vectors", dist));
+async function toolsift({ entry, read }, meaning) {
+  const dist = new URL("sdk/dist/", web);
+  const { createToolSearch } = await import(new URL(entry, dist));
+  const wasm = await read(new URL("toolsift.wasm", dist));
+  const vectors = meaning && (await read(new URL("toolsift.vectors", dist)));
   // The SDK keeps the instance to itself, and its memory is one of the figures.
   let memory;
   const instantiate = WebAssembly.instantiate;
@@ -67,8 +65,8 @@ async function toolsift(meaning) {
 }
 
 export const contestants = {
-  toolsift: () => toolsift(true),
-  "toolsift, words only": () => toolsift(false),
+  toolsift: (host) => toolsift(host, true),
+  "toolsift, words only": (host) => toolsift(host, false),
   MiniSearch: minisearch,
   FlexSearch: flexsearch,
 };

@@ -3,12 +3,13 @@
 // With SEARCHES of 0 it prints each query's hits instead, for toolsift eval --results.
 
 import { readFileSync } from "node:fs";
+import { timeBuild, timeSearches } from "./clock.js";
 import { contestants } from "./contestants.js";
 
 const [name, catalogPath, queriesPath, searches] = process.argv.slice(2);
 const catalog = readFileSync(catalogPath);
 const queries = readFileSync(queriesPath, "utf8").trim().split("\n").map(JSON.parse);
-const build = await contestants[name]();
+const build = await contestants[name]({ entry: "node.js", read: readFileSync });
 
 function heap() {
   globalThis.gc();
@@ -16,11 +17,7 @@ function heap() {
 }
 
 const heapBefore = heap();
-const start = performance.now();
-const { search, memory = () => heap() - heapBefore, sift } = await build(catalog);
-// Whatever a contestant puts off until its first search counts as building.
-search(queries[0].query);
-const buildMs = performance.now() - start;
+const { search, memory = () => heap() - heapBefore, sift, buildMs } = await timeBuild(build, catalog, queries);
 
 /** The time to change the largest server's tools and search again. */
 function replaceMs() {
@@ -34,18 +31,11 @@ function replaceMs() {
 
 function time() {
   const memoryBuilt = memory();
-  for (const { query } of queries.slice(0, Number(searches))) search(query);
-  const times = new Float64Array(Number(searches));
   let memoryMidway;
-  for (let i = 0; i < times.length; i++) {
-    if (i === times.length >> 1) memoryMidway = memory();
-    const before = performance.now();
-    search(queries[i % queries.length].query);
-    times[i] = performance.now() - before;
-  }
-  times.sort();
-  const at = (share) => times[Math.floor(share * times.length)];
-  const figures = { buildMs, p50: at(0.5), p99: at(0.99), memoryBuilt, memoryMidway, memoryAfter: memory() };
+  const times = timeSearches(search, queries, Number(searches), () => {
+    memoryMidway = memory();
+  });
+  const figures = { buildMs, ...times, memoryBuilt, memoryMidway, memoryAfter: memory() };
   return { ...figures, replaceMs: sift && catalogPath.endsWith(".json") ? replaceMs() : undefined };
 }
 

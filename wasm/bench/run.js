@@ -1,5 +1,5 @@
 // Prints the search figures of docs/benchmarks.md as Markdown.
-//   node run.js DATA [quality] [tokens] [speed]
+//   node run.js DATA [quality] [tokens] [speed] [browser]
 // DATA has a folder for each set, with catalog.json and queries.jsonl.
 
 import { execFileSync } from "node:child_process";
@@ -9,6 +9,7 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { createToolSearch } from "../../web/sdk/dist/node.js";
+import { measureInPage } from "./page.js";
 
 const [data, ...chosen] = process.argv.slice(2);
 const sets = ["live", "azure-mcp", "livemcpbench-agent", "bfcl-live", "metatool"];
@@ -98,10 +99,28 @@ async function tokens() {
   );
 }
 
-function speed() {
-  const large = catalogOf("real-large");
+const large = catalogOf("real-large");
+const searched = queriesOf("livemcpbench-agent");
+
+function packed() {
   const pack = join(scratch, "large.pack");
   toolsift(["pack", "--catalog", large, "--output", pack]);
+  return pack;
+}
+
+/** A row is a title, a contestant, a catalog and a number of searches. Returns the medians of a row's figures. */
+async function race(rows, measureOne) {
+  const results = rows.map(() => []);
+  // The contestants take turns, so that a slow spell of the machine falls on all alike.
+  for (let round = 0; round < 5; round++) {
+    for (const [row, [, name, catalog, searches]] of rows.entries())
+      results[row].push(await measureOne(name, catalog, searched, searches));
+  }
+  return (row, key, format) => (results[row][0][key] ? format(median(results[row].map((one) => one[key]))) : "");
+}
+
+async function speed() {
+  const pack = packed();
   const empty = join(scratch, "empty");
   writeFileSync(empty, "[]");
   const tenfold = join(scratch, "tenfold.json");
@@ -109,27 +128,19 @@ function speed() {
   const copies = Array.from({ length: 10 }, (_, i) => servers.map((s) => ({ ...s, name: `${s.name}-${i}` })));
   writeFileSync(tenfold, JSON.stringify({ servers: copies.flat() }));
 
-  // A row is a title, a contestant, a catalog and a number of searches.
   const rows = [
     ["toolsift", "toolsift", large, 100_000],
     ["toolsift, from a pack", "toolsift", pack, 20_000],
     ["toolsift, with no tools", "toolsift", empty, 200],
     ["toolsift, words only", "toolsift, words only", large, 20_000],
     ["FlexSearch", "FlexSearch", large, 2000],
-    ["MiniSearch", "MiniSearch", large, 400],
-    ["bluge, native", "bluge", large, 400],
+    ["MiniSearch", "MiniSearch", large, 374],
+    ["bluge, native", "bluge", large, 374],
     ["toolsift, ten times the tools", "toolsift", tenfold, 2000],
   ];
-  // The contestants take turns, so that a slow spell of the machine falls on all alike.
-  const rounds = Array.from({ length: 3 }, () =>
-    rows.map(([, name, catalog, searches]) =>
-      JSON.parse(measure(name, catalog, queriesOf("livemcpbench-agent"), String(searches))),
-    ),
-  );
-  const figure = (row, key, format) =>
-    rounds[0][row][key] ? format(median(rounds.map((round) => round[row][key]))) : "";
+  const figure = await race(rows, (...args) => JSON.parse(measure(...args.map(String))));
   table(
-    `Speed on real-large in Node ${process.versions.node}, the median of three fresh processes`,
+    `Speed on real-large in Node ${process.versions.node}, the median of five fresh processes`,
     ["", "Build", "Search p50", "p99", "Memory", "Replace the largest server"],
     ...rows.map(([title], row) => [
       title,
@@ -149,7 +160,22 @@ function speed() {
   );
 }
 
-const parts = { quality, tokens, speed };
+async function browser() {
+  const rows = [
+    ["toolsift", "toolsift", large, 20_000],
+    ["toolsift, from a pack", "toolsift", packed(), 20_000],
+    ["FlexSearch", "FlexSearch", large, 2000],
+    ["MiniSearch", "MiniSearch", large, 374],
+  ];
+  const figure = await race(rows, measureInPage);
+  table(
+    `Speed on real-large in Chromium ${figure(0, "version", String)}, the median of five fresh browsers`,
+    ["", "Build", "Search p50", "p99"],
+    ...rows.map(([title], row) => [title, ...["buildMs", "p50", "p99"].map((key) => figure(row, key, ms))]),
+  );
+}
+
+const parts = { quality, tokens, speed, browser };
 for (const name of chosen.length > 0 ? chosen : Object.keys(parts)) {
   if (!parts[name]) throw new Error(`there is no part "${name}"; choose from ${Object.keys(parts).join(", ")}`);
   await parts[name]();
