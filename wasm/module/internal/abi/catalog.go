@@ -72,7 +72,7 @@ func Load(c *Catalog, r *Request) error {
 }
 
 func (c *Catalog) loadFile(r *Request) (names []string, err error) {
-	r.heap.reserveFor(r.body)
+	r.heap.reserveFor(len(r.body))
 	file, err := catalogs.Parse(r.keep())
 	if err != nil {
 		return nil, err
@@ -89,6 +89,7 @@ func (c *Catalog) loadFile(r *Request) (names []string, err error) {
 
 // loadPack moves what is here to the pack's engine, since that has the index.
 func (c *Catalog) loadPack(r *Request) (names []string, err error) {
+	r.heap.reserveFor(0)
 	packed, err := engine.Unpack(r.keep())
 	if err == nil && c.vectors != nil {
 		packed, err = packed.WithMeaning(c.vectors)

@@ -21,7 +21,7 @@ type remote struct {
 
 // Sync applies the result of toolsift/catalog.
 func Sync(c *Catalog, r *Request) error {
-	r.heap.reserveFor(r.body)
+	r.heap.reserveFor(len(r.body))
 	message, err := jsonio.CheckSyntax(r.body)
 	if err != nil {
 		return fmt.Errorf("the relay's catalog: %w", err)

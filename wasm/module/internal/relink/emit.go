@@ -34,7 +34,7 @@ func (f *function) structured() []byte {
 	return append(e.out, f.tail()...)
 }
 
-// region takes what is reached by running off r's end.
+// region writes r. Running off its end reaches following.
 func (e *emitter) region(r, following *region) {
 	if r.parts == nil {
 		e.block(r, following)
@@ -72,7 +72,7 @@ func (e *emitter) close() {
 	e.out, e.labels = append(e.out, opEnd), e.labels[:len(e.labels)-1]
 }
 
-// depth is a label's number, from under some more labels.
+// depth returns a label's number from under some more labels, and notes for the second pass that it is needed.
 func (e *emitter) depth(l label, under int) int {
 	l.to.label = l.to.label || !l.back
 	return under + len(e.labels) - 1 - slices.Index(e.labels, l)

@@ -35,7 +35,7 @@ func (m *module) initialize(ctx context.Context) error {
 		return err
 	}
 	// The clock stands at its first tick, so that no host's is behind it. wazero's
-	// random bytes are the same each time, which keeps the build repeatable.
+	// random bytes are the same each time, which keeps the build repeatable but gives every instance the same hash seeds.
 	config := wazero.NewModuleConfig().WithStartFunctions(reactorStart).WithStderr(os.Stderr).WithNanotime(func() int64 { return 1 }, 1)
 	instance, err := runtime.InstantiateModule(ctx, compiled, config)
 	if err != nil {
