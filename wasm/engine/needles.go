@@ -16,11 +16,11 @@ func needlesOf(tree *syntax.Regexp) (found needles) {
 	switch tree.Op {
 	case syntax.OpLiteral:
 		for piece := range strings.FieldsFuncSeq(string(tree.Rune), hasOtherBytes) {
-			found = found.or(needles{piece})
+			found = found.better(needles{piece})
 		}
 	case syntax.OpCapture, syntax.OpPlus, syntax.OpConcat:
 		for _, part := range tree.Sub {
-			found = found.or(needlesOf(part))
+			found = found.better(needlesOf(part))
 		}
 	case syntax.OpAlternate:
 		for _, part := range tree.Sub {
@@ -41,8 +41,8 @@ func hasOtherBytes(r rune) bool {
 	return r == utf8.RuneError || other != r && max(r, other, unicode.SimpleFold(other)) >= utf8.RuneSelf
 }
 
-// or returns the set that is likely to rule out more.
-func (n needles) or(other needles) needles {
+// better returns the set that is likely to rule out more.
+func (n needles) better(other needles) needles {
 	if other.shortest() > n.shortest() {
 		return other
 	}

@@ -54,7 +54,7 @@ func (x *Index) guess(q *Query, word *Word, genuine bool) {
 	}
 }
 
-// completions returns the commonest words that begin with a prefix, one for each stem.
+// completions returns the commonest words that a prefix may be part of, one for each stem.
 func (x *Index) completions(prefix string, genuine bool) (best []int) {
 	if len(prefix) < minPrefixLength || genuine && len(prefix) == minPrefixLength && prefix[0] < 0x80 || prefix[0] <= '9' {
 		return nil
@@ -75,7 +75,7 @@ func (x *Index) completions(prefix string, genuine bool) (best []int) {
 	// A script without spaces is indexed in pairs, and a character alone is as much the second of one.
 	if utf8.RuneCountInString(prefix) == 1 {
 		for at, _ := x.words.find(firstUnspaced); at < x.words.size(); at++ {
-			if word := x.words.at(at); word[len(word)-1] == prefix[len(prefix)-1] && strings.HasSuffix(word, prefix) {
+			if strings.HasSuffix(x.words.at(at), prefix) {
 				offer(at)
 			}
 		}
