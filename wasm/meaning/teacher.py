@@ -15,6 +15,11 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 BATCH_TOKENS = 1024
 
 
+def _fastest_type() -> torch.dtype:
+    """Without instructions for it, bfloat16 takes eight times as long as float32."""
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+
+
 @dataclass(frozen=True)
 class Teacher:
     """A model whose answers are kept on disk, since they are the slow part of the recipe."""
@@ -42,7 +47,7 @@ class Teacher:
 
     def _run(self, texts: list[str]) -> torch.Tensor:
         tokenizer = AutoTokenizer.from_pretrained(self.model)
-        network = AutoModel.from_pretrained(self.model, dtype=torch.bfloat16).eval()
+        network = AutoModel.from_pretrained(self.model, dtype=_fastest_type()).eval()
         tokens = tokenizer(texts, truncation=True, max_length=self.max_tokens)["input_ids"]
         by_length: dict[int, list[int]] = {}
         for row, ids in enumerate(tokens):
