@@ -28,6 +28,12 @@ func (f *storeFlags) bind(cmd *cobra.Command) {
 
 func (f *storeFlags) address() string { return cmp.Or(f.store, os.Getenv("TOOLSIFT_STORE")) }
 
+// doubtful is true of a database, and of a folder that was named but is not there.
+func (f *storeFlags) doubtful() bool {
+	info, err := os.Stat(f.dataDir)
+	return f.address() != "" || f.dataDir != "" && (err != nil || !info.IsDir())
+}
+
 // credentials may come before the first relay, so it makes the tokens. It says so if the folder may be a mistyped one.
 func (f *storeFlags) credentials(notes io.Writer) (clientToken, adminToken string, err error) {
 	_, before := os.Stat(f.dataDir)
@@ -41,7 +47,7 @@ func (f *storeFlags) credentials(notes io.Writer) (clientToken, adminToken strin
 type storeCommand func(cmd *cobra.Command, a *admin.Store, args []string) error
 
 // onStore has a command run on the store that its flags name, without starting any server.
-// It makes no store, since an empty one would hide a mistyped flag.
+// It makes no store in a place that may be mistyped, since an empty one would hide the mistake.
 func onStore(cmd *cobra.Command, run storeCommand) *cobra.Command {
 	return openingStore(cmd, false, run)
 }
@@ -51,7 +57,7 @@ func openingStore(cmd *cobra.Command, create bool, run storeCommand) *cobra.Comm
 	var flags storeFlags
 	flags.bind(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		a, err := admin.Open(cmd.Context(), admin.Options{DataDir: flags.dataDir, Store: flags.address(), Create: create})
+		a, err := admin.Open(cmd.Context(), admin.Options{DataDir: flags.dataDir, Store: flags.address(), Create: create || !flags.doubtful()})
 		if err != nil {
 			return err
 		}

@@ -58,9 +58,6 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	commands := regexp.MustCompile(`(?m)^(?:bin/)?(toolsift .*?)(?: +# .*)?$`)
 	for path, page := range manual(t) {
 		s := readersHome(t)
-		// The reader has run toolsift before, so there is a store in the default place.
-		s.dataDir = filepath.Join(s.dir, ".local/share/toolsift")
-		s.output("servers")
 		for _, match := range commands.FindAllStringSubmatch(strings.Join(codeBlocks(page, "sh"), ""), -1) {
 			line := match[1]
 			if waits.MatchString(line + " ") {
