@@ -14,7 +14,7 @@ build:
 	mkdir -p web/dashboard/bundle
 	cp web/sdk/dist/browser.js web/sdk/dist/toolsift.wasm web/dashboard/bundle/
 	go build -tags bundle -o bin/toolsift ./cmd/toolsift
-	GOOS=wasip1 GOARCH=wasm go build -ldflags=-w -o bin/masksecrets.wasm ./wasm/hooks/masksecrets
+	GOOS=wasip1 GOARCH=wasm go build -ldflags=-w -o bin/masksecrets.wasm ./router/hooks/masksecrets
 
 # Go's test cache cannot see the binaries that tests build, hence -count=1.
 test: build

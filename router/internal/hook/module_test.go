@@ -77,7 +77,7 @@ func TestAHookThatCannotLoadIsNamed(t *testing.T) {
 	}
 }
 
-const masksecrets = "github.com/toolsift/toolsift/wasm/hooks/masksecrets"
+const masksecrets = "github.com/toolsift/toolsift/router/hooks/masksecrets"
 
 func TestTheExampleMasksAResult(t *testing.T) {
 	r := runner(t, config.Hooks{PostToolUse: []config.Hook{{WASM: buildModule(t, masksecrets)}}})

@@ -12,8 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolsift/toolsift/router/internal/secrets"
 	"github.com/toolsift/toolsift/router/internal/wire"
-	"github.com/toolsift/toolsift/wasm/hooks/secrets"
 )
 
 // shortest keeps configured values such as "1" and "true" from masking ordinary text.

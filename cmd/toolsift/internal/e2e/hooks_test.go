@@ -18,7 +18,7 @@ func TestTheManualsHooksWork(t *testing.T) {
 	s := newSite(t, object{})
 	s.write("guard.sh", block("sh"))
 	s.write("config.json", strings.Replace(block("jsonc"), "{", `{"mcpServers": {"db": {"command": "`+testserverPath+`"}},`, 1))
-	build := exec.Command("go", "build", "-o", filepath.Join(s.dir, "masksecrets.wasm"), "./wasm/hooks/masksecrets")
+	build := exec.Command("go", "build", "-o", filepath.Join(s.dir, "masksecrets.wasm"), "./router/hooks/masksecrets")
 	build.Dir, build.Env = repoRoot, append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

@@ -1,7 +1,7 @@
 // Command masksecrets is a postToolUse hook that masks credentials in a tool's
 // result before the model reads it. Build it for the sandbox with
 //
-//	GOOS=wasip1 GOARCH=wasm go build -o bin/masksecrets.wasm ./wasm/hooks/masksecrets
+//	GOOS=wasip1 GOARCH=wasm go build -o bin/masksecrets.wasm ./router/hooks/masksecrets
 package main
 
 import (
@@ -11,7 +11,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/toolsift/toolsift/wasm/hooks/secrets"
+	"github.com/toolsift/toolsift/router/internal/secrets"
 )
 
 func main() {
