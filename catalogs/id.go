@@ -1,9 +1,9 @@
 package catalogs
 
 import (
+	"bytes"
 	"hash/fnv"
 	"strconv"
-	"strings"
 )
 
 const (
@@ -22,15 +22,16 @@ const (
 // names are cleaned and cut, and followed by "__" and a hash of the true pair;
 // the second separator keeps such an ID apart from every plain one.
 func ID(server, tool string) string {
-	id := server + separator + tool
-	if len(id) <= maxID && server != "" && tool != "" && readsOneWay(id) {
-		return id
+	if len(server)+len(separator)+len(tool) <= maxID && server != "" && tool != "" {
+		if id := server + separator + tool; readsOneWay(id) {
+			return id
+		}
 	}
 	const room = maxID - 2*len(separator) - hashDigits
-	serverPart, toolPart := clean(server, "server"), clean(tool, "tool")
+	serverPart, toolPart := clean(make([]byte, 0, 2*maxID), server, "server"), clean(make([]byte, 0, 2*maxID), tool, "tool")
 	serverPart = cut(serverPart, max(minServerPart, room-len(toolPart)))
-	toolPart = cut(toolPart, room-len(serverPart))
-	return serverPart + separator + toolPart + separator + hashPair(server, tool)
+	id := append(append(serverPart, separator...), cut(toolPart, room-len(serverPart))...)
+	return string(appendHash(append(id, separator...), server, tool))
 }
 
 // readsOneWay reports whether an ID is valid and has the separator in just one place.
@@ -52,8 +53,7 @@ func notIDRune(r rune) bool {
 }
 
 // clean joins a name's runs of letters, digits and hyphens with "_". It stops at more than an ID could hold.
-func clean(name, fallback string) string {
-	cleaned := make([]byte, 0, maxID)
+func clean(cleaned []byte, name, fallback string) []byte {
 	for i := 0; i < len(name) && len(cleaned) < maxID; i++ {
 		if name[i] == '_' || notIDRune(rune(name[i])) {
 			continue
@@ -64,18 +64,19 @@ func clean(name, fallback string) string {
 		cleaned = append(cleaned, name[i])
 	}
 	if len(cleaned) == 0 {
-		return fallback
+		return append(cleaned, fallback...)
 	}
-	return string(cleaned)
+	return cleaned
 }
 
-func cut(name string, size int) string {
-	return strings.TrimRight(name[:min(len(name), size)], "_")
+func cut(name []byte, size int) []byte {
+	return bytes.TrimRight(name[:min(len(name), size)], "_")
 }
 
-func hashPair(server, tool string) string {
+func appendHash(id []byte, server, tool string) []byte {
+	pair := append(strconv.AppendInt(make([]byte, 0, 128), int64(len(server)), 10), ':')
 	hash := fnv.New64a()
-	hash.Write([]byte(strconv.Itoa(len(server)) + ":" + server + tool))
+	hash.Write(append(append(pair, server...), tool...))
 	// Adding the range fixes the number of digits; its own leading 1 is dropped.
-	return strconv.FormatUint(hash.Sum64()%hashRange+hashRange, 36)[1:]
+	return append(id, strconv.AppendUint(pair[:0], hash.Sum64()%hashRange+hashRange, 36)[1:]...)
 }

@@ -33,32 +33,17 @@ const (
 )
 
 // Input outlines the tool's arguments. A broken schema gives what can be read of it.
+// The outline shares memory with the tool.
 func (t Tool) Input() Param {
 	var input Param
-	o := outliner{root: t.InputSchema, copied: string(t.InputSchema)}
+	o := outliner{root: t.InputSchema}
 	o.read(&walk.Cursor{Data: t.InputSchema}, &input, 0)
 	return input
 }
 
 type outliner struct {
 	root []byte
-	// copied is root again, to cut strings from without allocating each.
-	copied string
-	refs   int
-}
-
-func (o *outliner) raw(c *walk.Cursor) string {
-	size := len(c.Skip())
-	return o.copied[c.At-size : c.At]
-}
-
-func (o *outliner) text(c *walk.Cursor) string {
-	start := c.At
-	if raw := o.raw(c); len(raw) > 1 && raw[0] == '"' && strings.IndexByte(raw, '\\') < 0 {
-		return raw[1 : len(raw)-1]
-	}
-	c.At = start
-	return c.Text()
+	refs int
 }
 
 // read merges the next schema into p.
@@ -72,29 +57,26 @@ func (o *outliner) read(c *walk.Cursor, p *Param, depth int) {
 	for entered := c.Enter('{'); entered && c.More(); {
 		switch key := c.Bytes(); string(key) {
 		case "type":
-			o.readTypes(c, p)
+			readTypes(c, p)
 		case "description":
-			if text := o.text(c); p.Description == "" || depth <= 1 {
+			if text := c.Shared(); p.Description == "" || depth <= 1 {
 				p.Description = text
 			}
 		case "enum":
 			for entered := c.Enter('['); entered && c.More(); {
-				p.Enum = append(p.Enum, o.raw(c))
+				p.Enum = append(p.Enum, walk.String(c.Skip()))
 			}
 		case "const":
-			p.Enum = append(p.Enum, o.raw(c))
+			p.Enum = append(p.Enum, walk.String(c.Skip()))
 		case "properties":
-			for entered := c.Enter('{'); entered && c.More(); {
-				p.Fields = append(slices.Grow(p.Fields, max(0, 4-len(p.Fields))), Param{Name: o.text(c)})
-				o.read(c, &p.Fields[len(p.Fields)-1], depth+1)
-			}
+			o.readFields(c, p, depth+1)
 		case "required":
 			required = c.Skip()
 		case "items":
 			p.Item = &Param{Partial: c.Kind() == '['}
 			o.read(c, p.Item, depth+1)
 		case "$ref":
-			o.follow(c.Text(), p, depth+1)
+			o.follow(c.Shared(), p, depth+1)
 		case "allOf", "anyOf", "oneOf":
 			o.merge(c, p, string(key) == "allOf", depth+1)
 		case "pattern", "if", "not", "prefixItems", "patternProperties", "dependentRequired", "dependentSchemas":
@@ -109,13 +91,23 @@ func (o *outliner) read(c *walk.Cursor, p *Param, depth int) {
 	}
 }
 
-func (o *outliner) readTypes(c *walk.Cursor, p *Param) {
+// readFields gathers them on the stack, so that most lists are allocated once, at their size.
+func (o *outliner) readFields(c *walk.Cursor, p *Param, depth int) {
+	fields := make([]Param, 0, 12)
+	for entered := c.Enter('{'); entered && c.More(); {
+		fields = append(fields, Param{Name: c.Shared()})
+		o.read(c, &fields[len(fields)-1], depth)
+	}
+	p.Fields = append(p.Fields, fields...)
+}
+
+func readTypes(c *walk.Cursor, p *Param) {
 	if c.Kind() != '[' {
-		p.addType(o.text(c))
+		p.addType(c.Shared())
 		return
 	}
 	for c.Enter('['); c.More(); {
-		p.addType(o.text(c))
+		p.addType(c.Shared())
 	}
 }
 

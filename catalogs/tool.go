@@ -114,6 +114,10 @@ func readText(c *walk.Cursor, key string) (string, error) {
 	if kind := c.Kind(); kind != '"' && kind != 'n' {
 		return "", fmt.Errorf("%q must be a string", key)
 	}
+	// Names are kept in many places, where they would keep the whole catalog.
+	if key == "description" {
+		return c.Shared(), nil
+	}
 	return c.Text(), nil
 }
 

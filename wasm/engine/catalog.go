@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
-	"sort"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -69,7 +69,7 @@ func sortedTools(tools []catalogs.Tool) []catalogs.Tool {
 	for i := range order {
 		order[i] = i
 	}
-	sort.SliceStable(order, func(a, b int) bool { return tools[order[a]].Name < tools[order[b]].Name })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(strings.Compare(tools[a].Name, tools[b].Name), a-b) })
 	sorted := make([]catalogs.Tool, 0, len(tools))
 	for i, at := range order {
 		if i == 0 || tools[at].Name != tools[order[i-1]].Name {

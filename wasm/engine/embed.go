@@ -42,6 +42,9 @@ type embedder struct {
 	// parts holds the words of the tool being read.
 	parts     [partCount][]uint32
 	part, sum vectors.Sum
+	// server holds the server part of the last tool's shelf.
+	server vectors.Sum
+	shelf  *shelf
 }
 
 func newEmbedder(table *vectors.Table, text *reading) *embedder {
@@ -50,18 +53,30 @@ func newEmbedder(table *vectors.Table, text *reading) *embedder {
 
 func (b *embedder) tool(s *shelf, i int) vectors.Vector {
 	b.text.tool(s, i, b.read)
-	for _, word := range b.text.vocabulary.Words[len(b.counts):] {
+	fresh := b.text.vocabulary.Words[len(b.counts):]
+	b.starts, b.counts = slices.Grow(b.starts, len(fresh)), slices.Grow(b.counts, len(fresh))
+	for _, word := range fresh {
 		b.rows = appendRows(b.rows, b.table, word)
 		b.starts, b.counts = append(b.starts, int32(len(b.rows))), append(b.counts, 0)
 	}
-	for part, share := range partShares() {
-		if numbers := b.parts[part]; len(numbers) > 0 {
-			b.pool(numbers[:min(len(numbers), partWords)])
-			b.sum.Mix(&b.part, share)
-			b.parts[part] = numbers[:0]
-		}
+	if s != b.shelf {
+		b.shelf, b.server = s, vectors.Sum{}
+		b.mix(&b.server, serverPart)
+	}
+	b.sum, b.parts[serverPart] = b.server, b.parts[serverPart][:0]
+	for part := range partCount {
+		b.mix(&b.sum, part)
 	}
 	return b.sum.Take()
+}
+
+// mix empties a part into a sum.
+func (b *embedder) mix(sum *vectors.Sum, part int) {
+	if numbers := b.parts[part]; len(numbers) > 0 {
+		b.pool(numbers[:min(len(numbers), partWords)])
+		sum.Mix(&b.part, partShares()[part])
+		b.parts[part] = numbers[:0]
+	}
 }
 
 func (b *embedder) read(field index.Field, numbers []uint32) {

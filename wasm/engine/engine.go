@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/toolsift/toolsift/catalogs"
 )
@@ -126,20 +127,19 @@ type ServerInfo struct {
 
 // Servers returns every server by name, also those known only by their health.
 func (e *Engine) Servers() []ServerInfo {
-	var servers []ServerInfo
-	for _, name := range e.serverNames() {
-		info := ServerInfo{Name: name, Health: Health{Status: "ready"}}
-		if health, unwell := e.health[name]; unwell {
-			info.Health = health
+	servers := make([]ServerInfo, len(e.catalog.shelves))
+	for i, s := range e.catalog.shelves {
+		servers[i] = ServerInfo{Name: s.name, Description: s.description, Health: Health{Status: "ready"}, Tools: len(s.cards)}
+		for _, tokens := range s.tokens() {
+			servers[i].Tokens += int(tokens)
 		}
-		if at, found := e.catalog.find(name); found {
-			s := e.catalog.shelves[at]
-			info.Description, info.Tools = s.description, len(s.cards)
-			for _, tokens := range s.tokens() {
-				info.Tokens += int(tokens)
-			}
+	}
+	for name, health := range e.health {
+		at, found := slices.BinarySearchFunc(servers, name, func(s ServerInfo, name string) int { return strings.Compare(s.Name, name) })
+		if !found {
+			servers = slices.Insert(servers, at, ServerInfo{Name: name})
 		}
-		servers = append(servers, info)
+		servers[at].Health = health
 	}
 	return servers
 }
@@ -151,13 +151,4 @@ func (e *Engine) Server(name string) (server catalogs.Server, found bool) {
 		server = e.catalog.shelves[at].server()
 	}
 	return server, found
-}
-
-func (e *Engine) serverNames() []string {
-	names := slices.Collect(maps.Keys(e.health))
-	for _, s := range e.catalog.shelves {
-		names = append(names, s.name)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

@@ -30,10 +30,17 @@ func (e *Engine) WithMeaning(table []byte) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	return e.withTable(parsed), nil
+}
+
+// WithMeaningOf takes another engine's table, or its lack of one, without reading it again.
+func (e *Engine) WithMeaningOf(other *Engine) *Engine { return e.withTable(other.meaning.table) }
+
+func (e *Engine) withTable(table *vectors.Table) *Engine {
 	next := *e
 	next.meaning = e.meaning.next()
-	next.meaning.table = parsed
-	return &next, nil
+	next.meaning.table = table
+	return &next
 }
 
 // next is the meaning of an engine whose tools or keywords have changed.

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -90,6 +91,12 @@ func (c *Cursor) Bytes() []byte {
 
 // Text is Bytes as a string.
 func (c *Cursor) Text() string { return string(c.Bytes()) }
+
+// Shared is Text without the copy, for Data that never changes.
+func (c *Cursor) Shared() string { return String(c.Bytes()) }
+
+// String takes bytes that never change for a string.
+func String(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 // Member moves to the value of a key of the next object, and reports whether it has one.
 func (c *Cursor) Member(key string) bool {

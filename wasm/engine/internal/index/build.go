@@ -19,7 +19,7 @@ type Group struct {
 // Build indexes groups, reading only those that the previous index, which may
 // be nil, does not have. The result is the same as if all had been read.
 func Build(groups []Group, vocabulary *words.Vocabulary, previous *Index) *Index {
-	b := builder{Index: Index{groupDocs: []uint32{0}, groupStarts: []uint32{0}, stops: words.StopWords()}, vocabulary: vocabulary}
+	b := builder{Index: Index{groupDocs: []uint32{0}, groupStarts: []uint32{0}}, vocabulary: vocabulary}
 	reused, docs := false, 0
 	for _, group := range groups {
 		if group.Previous >= 0 {
@@ -83,6 +83,7 @@ func (b *builder) read(group Group) {
 }
 
 func (b *builder) add(field Field, numbers []uint32) {
+	b.groupWords = words.Room(b.groupWords, len(numbers))
 	for _, word := range b.vocabulary.Words[len(b.wordStates):] {
 		b.learn(word)
 	}
@@ -120,10 +121,10 @@ func (b *builder) learn(word words.Word) {
 	if !known {
 		term = uint32(len(b.termStates))
 		b.termsByStem.Put(words.HashOf(stem), term)
-		b.stems = append(b.stems, stem)
-		b.termStates = append(b.termStates, termState{})
+		b.stems = append(words.Room(b.stems, 1), stem)
+		b.termStates = append(words.Room(b.termStates, 1), termState{})
 	}
-	b.wordStates = append(b.wordStates, wordState{term: term, stop: b.stops[word.Text], joined: word.Joined})
+	b.wordStates = append(words.Room(b.wordStates, 1), wordState{term: term, stop: words.IsStop(word.Text), joined: word.Joined})
 }
 
 // invert turns the terms of each document into the documents of each term.

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/toolsift/toolsift/wasm/engine/internal/section"
-	"github.com/toolsift/toolsift/wasm/engine/internal/words"
 )
 
 func (x *Index) arrays() []*[]uint32 {
@@ -26,7 +25,7 @@ func (x *Index) Encode(w *section.Writer) {
 // Decode reads an index whose groups begin at the given documents, with the
 // total last. It returns nil for one that could lead out of bounds.
 func Decode(r *section.Reader, groupDocs []uint32) *Index {
-	x := &Index{stops: words.StopWords()}
+	x := new(Index)
 	x.terms.text = r.Text()
 	x.words.text = r.Text()
 	for _, array := range x.arrays() {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/toolsift/toolsift/wasm/engine/internal/words"
 )
 
 const (
@@ -44,7 +46,7 @@ func (x *Index) guess(q *Query, word *Word, genuine bool) {
 	} else if parts := x.split(word.Text, 4); parts != nil && !word.Found {
 		var meant []string
 		for _, at := range parts {
-			if meant = append(meant, x.words.at(at)); !x.stops[x.words.at(at)] {
+			if meant = append(meant, x.words.at(at)); !words.IsStop(x.words.at(at)) {
 				take(Compound, at, compoundWeight)
 			}
 		}

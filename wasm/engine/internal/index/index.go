@@ -64,8 +64,6 @@ type Index struct {
 	groupDocs   []uint32
 	groupStarts []uint32
 	groupWords  []uint32
-
-	stops map[string]bool
 }
 
 // Docs returns the number of documents.

@@ -33,7 +33,7 @@ func merge(groups []Group, previous, read *Index) *Index {
 			}
 		}
 	}
-	x := &Index{groupDocs: []uint32{0}, groupStarts: []uint32{0}, stops: read.stops}
+	x := &Index{groupDocs: []uint32{0}, groupStarts: []uint32{0}}
 	x.terms, old.termPlaces, fresh.termPlaces = union(&old.terms, keptTerms, &fresh.terms)
 	x.words, old.wordPlaces, fresh.wordPlaces = union(&old.words, keptWords, &fresh.words)
 	x.wordTerms = make([]uint32, x.words.size())

@@ -73,7 +73,7 @@ func (x *Index) Parse(text string, isWord func(string) bool) *Query {
 		value, hint := classify(piece)
 		for _, word := range words.Append(buffer[:0], piece) {
 			if len(q.Words) < maxWords {
-				q.Words = append(q.Words, Word{Word: word, Stop: x.stops[word.Text], Value: value})
+				q.Words = append(q.Words, Word{Word: word, Stop: words.IsStop(word.Text), Value: value})
 			}
 		}
 		for _, word := range words.Append(buffer[:0], hint) {
@@ -117,7 +117,7 @@ func (x *Index) term(word string) (term int, found bool) {
 	if at, found := x.words.find(word); found {
 		return int(x.wordTerms[at]), true
 	}
-	if x.stops[word] {
+	if words.IsStop(word) {
 		return 0, false
 	}
 	return x.terms.find(words.Stem(word))

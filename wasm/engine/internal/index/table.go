@@ -2,7 +2,6 @@ package index
 
 import (
 	"slices"
-	"sort"
 	"strings"
 )
 
@@ -103,7 +102,7 @@ func sortedTable(all []string) (table, []uint32) {
 			end++
 		}
 		if alike := keys[start:end]; len(alike) > 1 {
-			sort.Slice(alike, func(a, b int) bool { return text(alike[a]) < text(alike[b]) })
+			slices.SortFunc(alike, func(a, b uint64) int { return strings.Compare(text(a), text(b)) })
 		}
 	}
 	sorted, places := make([]string, 0, len(keys)), make([]uint32, len(all))

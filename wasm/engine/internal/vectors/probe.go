@@ -20,11 +20,13 @@ type Probe struct {
 const evenBytes = 0x00ff_00ff_00ff_00ff
 
 // Probe empties the sum and returns its direction.
-func (s *Sum) Probe() *Probe {
+func (s *Sum) Probe() *Probe { return new(s.Take()).probe() }
+
+func (v *Vector) probe() *Probe {
 	// The median size of a value, were they normally distributed.
 	const median = 7
 	p := new(Probe)
-	for i, value := range s.Take() {
+	for i, value := range v {
 		p.lanes[i/8*2+i%2] += uint64(value) << (48 - i%8/2*16)
 		if value < 0 {
 			p.negative[i/64] |= signBit(i)

@@ -77,10 +77,8 @@ func parse(data []byte) (*Table, error) {
 		lexicon: known, checksum: checksum, rows: data[headerSize:rowsEnd],
 		topics: NewSet(int(topics)), noBonus: Bonus{Scores: make([]int32, topics)},
 	}
-	var sum Sum
 	for topic := range int(topics) {
-		sum.Add(t, Row(t.size()+topic), Once)
-		t.topics.Put(topic, new(sum.Take()))
+		t.topics.Put(topic, new(t.direction(Row(t.size()+topic))))
 	}
 	return t, nil
 }
@@ -127,7 +125,5 @@ func (t *Table) Topic(p *Probe) (topic *Probe, cosine int32) {
 			nearest, cosine = at, c
 		}
 	}
-	var sum Sum
-	sum.Add(t, Row(t.size())+Row(nearest), Once)
-	return sum.Probe(), cosine
+	return new(t.direction(Row(t.size()) + Row(nearest))).probe(), cosine
 }

@@ -58,22 +58,28 @@ func addRow(lanes *[Dims / 4]uint64, row *[Dims / 2]byte, scale uint64) {
 	}
 }
 
-func (s *Sum) flush() {
-	offset := 15 * int32(s.load)
+// flush empties the lanes into the total, and returns the total's length.
+func (s *Sum) flush() (norm int64) {
+	offset := 15 * int64(s.load)
+	var squares int64
 	for i := range Dims / 4 {
 		lane, first := s.lanes[i], i&^3<<2|i&3
-		s.total[first] += int32(lane&0xffff)<<1 - offset
-		s.total[first+4] += int32(lane>>16&0xffff)<<1 - offset
-		s.total[first+8] += int32(lane>>32&0xffff)<<1 - offset
-		s.total[first+12] += int32(lane>>48)<<1 - offset
+		total := (*[13]int32)(s.total[first:])
+		a := int64(total[0]) + int64(lane&0xffff)<<1 - offset
+		b := int64(total[4]) + int64(lane>>16&0xffff)<<1 - offset
+		c := int64(total[8]) + int64(lane>>32&0xffff)<<1 - offset
+		d := int64(total[12]) + int64(lane>>48)<<1 - offset
+		total[0], total[4], total[8], total[12], s.lanes[i] = int32(a), int32(b), int32(c), int32(d), 0
+		squares += a*a + b*b + c*c + d*d
 	}
-	s.lanes, s.load = [Dims / 4]uint64{}, 0
+	s.load = 0
+	return int64(Sqrt(uint64(squares)))
 }
 
 // Mix empties part into s, where it has the given share however many words it had.
 // Shares are small numbers, such as hundredths.
 func (s *Sum) Mix(part *Sum, share int) {
-	if norm := part.norm(); norm > 0 {
+	if norm := part.flush(); norm > 0 {
 		factor := int64(share) << 40 / norm
 		for i := range Dims {
 			s.total[i] += int32(int64(part.total[i]) * factor >> 30)
@@ -84,25 +90,35 @@ func (s *Sum) Mix(part *Sum, share int) {
 
 // Take empties the sum and returns its direction.
 func (s *Sum) Take() (v Vector) {
-	if norm := s.norm(); norm > 0 {
+	if norm := s.flush(); norm > 0 {
 		factor := length << 40 / norm
 		for i := range Dims {
-			v[i] = int8(max(-127, min(127, (int64(s.total[i])*factor+1<<39)>>40)))
+			v[i] = scaled(int64(s.total[i]), factor)
 		}
 		s.total = [Dims]int32{}
 	}
 	return v
 }
 
-func (s *Sum) norm() int64 {
-	if s.load > 0 {
-		s.flush()
+func scaled(value, factor int64) int8 { return int8(max(-127, min(127, (value*factor+1<<39)>>40))) }
+
+// direction is what Take gives for one row, in a fraction of the time: a row has only sixteen values.
+func (t *Table) direction(row Row) (v Vector) {
+	data := (*[rowSize]byte)(t.rows[int(row)*rowSize:])
+	scale, squares := int64(data[0]), int64(0)
+	for _, two := range data[1:] {
+		low, high := int64(two&15)*2-15, int64(two>>4)*2-15
+		squares += low*low + high*high
 	}
-	var squares uint64
-	for i := range Dims {
-		squares += uint64(int64(s.total[i]) * int64(s.total[i]))
+	var levels [16]int8
+	factor := length << 40 / max(1, int64(Sqrt(uint64(squares*scale*scale))))
+	for level := range levels {
+		levels[level] = scaled((2*int64(level)-15)*scale, factor)
 	}
-	return int64(Sqrt(squares))
+	for i := range Dims / 2 {
+		v[2*i], v[2*i+1] = levels[data[1+i]&15], levels[data[1+i]>>4]
+	}
+	return v
 }
 
 // Sqrt rounds down.

@@ -67,6 +67,16 @@ func TestSumsAgreeWithFloatingPoint(t *testing.T) {
 	}
 }
 
+func TestARowsDirectionIsThatOfItsSum(t *testing.T) {
+	table := numberedTable(t, 300)
+	var sum Sum
+	for row := range Row(300) {
+		if sum.Add(table, row, Once); table.direction(row) != sum.Take() {
+			t.Errorf("row %d differs", row)
+		}
+	}
+}
+
 func randomSum(random *rand.Rand, near *Sum) *Sum {
 	sum := *near
 	for i := range sum.total {

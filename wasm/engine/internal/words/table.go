@@ -25,15 +25,13 @@ type Table struct {
 }
 
 // slot is free when its value is 0, and otherwise holds one more than the number.
-type slot struct {
-	hash  Hash
-	value uint32
-}
+// The hash is in halves, so that a slot has no padding.
+type slot struct{ high, low, value uint32 }
 
 // Get returns the number that was put.
 func (t *Table) Get(hash Hash) (number uint32, found bool) {
 	for at := int(hash>>32 ^ hash); t.count > 0; at++ {
-		if s := t.slots[at&(len(t.slots)-1)]; s.value == 0 || s.hash == hash {
+		if s := t.slots[at&(len(t.slots)-1)]; s.value == 0 || s.low == uint32(hash) && s.high == uint32(hash>>32) {
 			return s.value - 1, s.value != 0
 		}
 	}
@@ -51,11 +49,11 @@ func (t *Table) Put(hash Hash, number uint32) {
 			}
 		}
 	}
-	t.place(slot{hash, number + 1})
+	t.place(slot{uint32(hash >> 32), uint32(hash), number + 1})
 }
 
 func (t *Table) place(s slot) {
-	at := int(s.hash>>32 ^ s.hash)
+	at := int(s.high ^ s.low)
 	for t.slots[at&(len(t.slots)-1)].value != 0 {
 		at++
 	}

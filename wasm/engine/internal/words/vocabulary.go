@@ -1,7 +1,5 @@
 package words
 
-import "slices"
-
 // Vocabulary numbers the words of many texts. It analyses each distinct run of
 // letters once, which is what makes a large catalog quick to index.
 // The zero value is ready to use.
@@ -49,7 +47,7 @@ func (v *Vocabulary) learn(run string, hash Hash) uint32 {
 	if len(v.scratch) == 1 {
 		value = v.number(v.scratch[0])
 	} else {
-		v.lists = append(v.lists, uint32(len(v.scratch)))
+		v.lists = append(Room(v.lists, 1+len(v.scratch)), uint32(len(v.scratch)))
 		for _, word := range v.scratch {
 			v.lists = append(v.lists, v.number(word))
 		}
@@ -67,10 +65,15 @@ func (v *Vocabulary) number(word Word) uint32 {
 	if !known {
 		number = uint32(len(v.Words))
 		v.numbers.Put(hash, number)
-		if len(v.Words) == cap(v.Words) {
-			v.Words = slices.Grow(v.Words, len(v.Words))
-		}
-		v.Words = append(v.Words, word)
+		v.Words = append(Room(v.Words, 1), word)
 	}
 	return number
+}
+
+// Room makes room for more by doubling. Left to append, a long list grows by a quarter, and leaves four times its size as garbage.
+func Room[T any](list []T, more int) []T {
+	if len(list)+more <= cap(list) {
+		return list
+	}
+	return append(make([]T, 0, 2*len(list)+more), list...)
 }

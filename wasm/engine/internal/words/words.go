@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/blugelabs/bluge/analysis"
-	"github.com/blugelabs/bluge/analysis/lang/cjk"
 	"github.com/blugelabs/bluge/analysis/lang/en"
 	"github.com/blugelabs/bluge/analysis/lang/ru"
 	"github.com/blugelabs/bluge/analysis/token"
@@ -87,13 +86,23 @@ func appendUnicode(words []Word, run string) []Word {
 		case spaced:
 			words = appendCased(words, withoutAccents(run[start:i]))
 		case unspaced:
-			for _, pair := range cjk.NewBigramFilter(false).Filter(stream(run[start:i], analysis.Ideographic)) {
-				words = append(words, Word{Text: string(pair.Term)})
-			}
+			words = appendPairs(words, run[start:i])
 		}
 		start, current = i, next
 	}
 	return words
+}
+
+// appendPairs gives a lone character as it is.
+func appendPairs(words []Word, text string) []Word {
+	for {
+		_, first := utf8.DecodeRuneInString(text)
+		_, second := utf8.DecodeRuneInString(text[first:])
+		if words = append(words, Word{Text: text[:first+second]}); first+second == len(text) {
+			return words
+		}
+		text = text[first:]
+	}
 }
 
 // withoutAccents leaves alone the scripts, from Cyrillic on, whose marks make other letters.
@@ -115,7 +124,7 @@ func withoutAccents(word string) string {
 func appendCased(words []Word, word string) []Word {
 	camel := isCamel(word)
 	if camel && len(word) <= 4*maxWordBytes {
-		for _, part := range token.NewCamelCaseFilter().Filter(stream(word, analysis.AlphaNumeric)) {
+		for _, part := range token.NewCamelCaseFilter().Filter(stream(word)) {
 			if len(part.Term) > 1 && len(part.Term) <= maxWordBytes {
 				words = append(words, Word{Text: strings.ToLower(string(part.Term))})
 			}
@@ -147,15 +156,20 @@ func Stem(word string) string {
 	switch {
 	// These are the last letters of all the endings that the English stemmer takes off.
 	case len(word) > 2 && strings.ContainsRune("cdegilmnrsty", last):
-		return string(en.StemmerFilter().Filter(stream(word, analysis.AlphaNumeric))[0].Term)
+		return string(en.StemmerFilter().Filter(stream(word))[0].Term)
 	case last >= 'а' && last <= 'я':
-		return string(ru.StemmerFilter().Filter(stream(word, analysis.AlphaNumeric))[0].Term)
+		return string(ru.StemmerFilter().Filter(stream(word))[0].Term)
 	}
 	return word
 }
 
-// StopWords returns a new set of the English words that say little on their own.
-func StopWords() map[string]bool {
+// IsStop is true of the English words that say little on their own.
+func IsStop(word string) bool { return stopWords[word] }
+
+// stopWords never changes. As a package variable it is made when the module is built, not at each start.
+var stopWords = readStopWords()
+
+func readStopWords() map[string]bool {
 	stops := en.StopWords()
 	// The list has contractions whole, and Append cuts them at the apostrophe.
 	for word := range strings.FieldsSeq("s t d m ll re ve don doesn didn isn aren can please") {
@@ -164,6 +178,6 @@ func StopWords() map[string]bool {
 	return stops
 }
 
-func stream(text string, kind analysis.TokenType) analysis.TokenStream {
-	return analysis.TokenStream{{Term: []byte(text), End: len(text), PositionIncr: 1, Type: kind}}
+func stream(text string) analysis.TokenStream {
+	return analysis.TokenStream{{Term: []byte(text), End: len(text), PositionIncr: 1}}
 }

@@ -21,7 +21,6 @@ type Catalog struct {
 	// The layers of settings, lowest first.
 	packSettings, relaySettings, ownSettings jsonio.Value
 	ownHealth                                map[string]engine.Health
-	vectors                                  []byte
 }
 
 func newCatalog() *Catalog {
@@ -91,9 +90,6 @@ func (c *Catalog) loadFile(r *Request) (names []string, err error) {
 func (c *Catalog) loadPack(r *Request) (names []string, err error) {
 	r.heap.reserveFor(0)
 	packed, err := engine.Unpack(r.keep())
-	if err == nil && c.vectors != nil {
-		packed, err = packed.WithMeaning(c.vectors)
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +105,7 @@ func (c *Catalog) loadPack(r *Request) (names []string, err error) {
 			others = append(others, server)
 		}
 	}
-	c.engine, c.packSettings = packed.WithServer(others...), new(jsonio.Writer).Settings(packed.Settings()).Bytes
+	c.engine, c.packSettings = packed.WithMeaningOf(c.engine).WithServer(others...), new(jsonio.Writer).Settings(packed.Settings()).Bytes
 	return names, nil
 }
 
@@ -171,10 +167,9 @@ func readHealth(server jsonio.Object) engine.Health {
 
 // Vectors loads the table of word vectors.
 func Vectors(c *Catalog, r *Request) error {
-	table := r.keep()
-	e, err := c.engine.WithMeaning(table)
+	e, err := c.engine.WithMeaning(r.keep())
 	if err == nil {
-		c.engine, c.vectors = e, table
+		c.engine = e
 	}
 	return err
 }

@@ -12,43 +12,59 @@ import (
 // heap suits the collector to WebAssembly, whose memory never shrinks and whose code is compiled
 // when it first runs. The zero value leaves the collector's settings alone.
 //
-// An instance starts by taking a vector table and a catalog, and keeps both. A collection would then free
-// little, and only have the collector compiled before the first answer. So it waits until the start is over.
+// An instance starts by taking a vector table and a catalog, and keeps most of what it makes of them.
+// Collecting would slow that and free little, so until the start is over it is done only at a limit.
 type heap struct {
+	requests int
 	starting bool
 	// uncollected is nil once the limit has forced a collection, which also ends the start.
 	uncollected weak.Pointer[heap]
 	// These count what has come during the start.
-	requests, largeRequests, catalogs int
-	largeBytes                        int64
+	largeRequests, catalogs int
+	limit                   int64
 }
 
 // The most that counts as a start.
 const (
 	startRequests      = 1000
 	startLargeRequests = 2
-	// smallCatalog is also the size up to which no room is reserved.
-	smallCatalog = 512 << 10
-	// startMemory and twice the large requests bound the garbage, should a pack's index have to be built again.
-	startMemory = 24 << 20
+	startDefinitions   = 16 << 20
+)
+
+const (
+	// resident is about what the runtime and the vector table take.
+	resident = 8 << 20
+	// Indexing allocates made times the size of the definitions, and needs kept times at once.
+	made, kept = 6, 4
+	// yieldEvery is a number of requests.
+	yieldEvery = 16
 )
 
 // Tune takes over the process's collector.
 func (in *Instance) Tune() {
 	in.heap = heap{starting: true, uncollected: weak.Make(new(heap))}
 	debug.SetGCPercent(-1)
-	debug.SetMemoryLimit(startMemory)
+	in.heap.allow(3 * resident)
+}
+
+func (h *heap) allow(more int) {
+	h.limit += int64(more)
+	debug.SetMemoryLimit(h.limit)
 }
 
 // expect is told the size of each request.
 func (h *heap) expect(size int) {
+	h.requests++
 	if !h.starting {
+		// Nothing preempts a goroutine here, and a collection whose own worker never runs can stall while the heap grows.
+		if h.requests%yieldEvery == 0 || size > smallBuffer {
+			runtime.Gosched()
+		}
 		return
 	}
-	if h.requests++; size > smallBuffer {
+	if size > smallBuffer {
 		h.largeRequests++
-		h.largeBytes += int64(size)
-		debug.SetMemoryLimit(startMemory + 2*h.largeBytes)
+		h.allow(2 * size)
 	}
 	if h.requests > startRequests || h.largeRequests > startLargeRequests || h.uncollected.Value() == nil {
 		h.endStart()
@@ -66,25 +82,28 @@ func (h *heap) endStart() {
 
 // reserveFor readies the heap for a catalog with so many bytes of definitions to index.
 func (h *heap) reserveFor(size int) {
-	const (
-		// growth is how many times their own size the definitions need.
-		growth = 4
-		// resident is about what the runtime and the vector table take.
-		resident = 8 << 20
-	)
-	if h.catalogs++; h.starting && h.catalogs == 1 && size <= smallCatalog {
+	const large = 1 << 20
+	if h.catalogs++; h.starting && h.catalogs == 1 && size <= startDefinitions {
+		if h.allow(made * size); size > large {
+			grow(made * size)
+			h.uncollected = weak.Make(new(heap))
+		}
 		return
 	}
 	h.endStart()
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	switch used := int(stats.HeapAlloc); {
-	case size > smallCatalog && size <= catalogs.MaxBytes && int(stats.HeapIdle) < size && used < resident+growth*size:
-		// Go would grow the heap half a megabyte at a time, and V8 does costly work at each step.
-		runtime.KeepAlive(make([]byte, growth*size))
-		runtime.GC()
+	case size > large && size <= catalogs.MaxBytes && int(stats.HeapIdle) < size && used < resident+kept*size:
+		grow(kept * size)
 	case used > 2*resident && stats.HeapAlloc > stats.NextGC*7/10:
 		// The new index should take the place of garbage, not new memory.
 		runtime.GC()
 	}
+}
+
+// grow makes room in one step. Go would take half a megabyte at a time, and V8 does costly work for each.
+func grow(size int) {
+	runtime.KeepAlive(make([]byte, size))
+	runtime.GC()
 }
