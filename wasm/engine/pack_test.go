@@ -60,6 +60,8 @@ func TestPackRoundTrip(t *testing.T) {
 	withVectors := must(tuned().WithMeaning(meaning.Table()))
 	unpacked := must(must(engine.Unpack(withVectors.Pack())).WithMeaning(meaning.Table()))
 	wantSameAnswers(t, unpacked, withVectors)
+	wantSameAnswers(t, must(engine.Unpack(withVectors.Pack())).WithMeaningOf(withVectors), withVectors)
+	wantSameAnswers(t, unpacked.WithMeaningOf(tuned()), tuned())
 	extra := serverOf("extra", "create_ticket")
 	wantSameAnswers(t, unpacked.WithServer(extra).WithoutServer("board"), withVectors.WithServer(extra).WithoutServer("board"))
 }

@@ -8,7 +8,7 @@ type signs [Dims / 64]uint64
 const eachByte = 0x0101_0101_0101_0101
 
 // signBit places a dimension's bit where signsOf can gather it from eight bytes at a time.
-func signBit(dim int) uint64 { return 0x80 << (dim % 8 * 8) >> (dim % 64 / 8) }
+func signBit(dim uint) uint64 { return 0x80 << (dim % 8 * 8) >> (dim % 64 / 8) }
 
 func signsOf(values *[Dims]byte) (s signs) {
 	for i := range Dims / 8 {

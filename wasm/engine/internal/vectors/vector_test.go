@@ -142,6 +142,26 @@ func TestShortlistFindsTheNearAndTheFavoured(t *testing.T) {
 	}
 }
 
+func TestShortlistIsTheBestWhateverTheSampleSuggests(t *testing.T) {
+	const size = 1500
+	random, set := rand.New(rand.NewPCG(4, 4)), NewSet(size)
+	for round := range 300 {
+		// A probe of zeros agrees with nothing, so a grade is its bonus. Some rounds favour just what is sampled.
+		bonus, count := Bonus{Scores: make([]int32, size), Weight: gradeStep << 16}, 1+random.IntN(120)
+		order := make([]uint32, size)
+		for at := range order {
+			if order[at], bonus.Scores[at] = uint32(at), random.Int32N(1+int32(round%50)); round%2 == 0 && at%16 == 0 && at < round*2 {
+				bonus.Scores[at] += 100
+			}
+		}
+		slices.SortStableFunc(order, func(a, b uint32) int { return int(bonus.Scores[b] - bonus.Scores[a]) })
+		want := slices.Sorted(slices.Values(order[:count]))
+		if got := new(Sum).Probe().Shortlist(set, 0, size, count, bonus); !slices.Equal(got, want) {
+			t.Fatalf("round %d: got %v, want %v", round, got, want)
+		}
+	}
+}
+
 func TestSqrtRoundsDown(t *testing.T) {
 	for _, root := range []uint64{1, 2, 3, 255, 256, 1<<32 - 1} {
 		if at, below := Sqrt(root*root), Sqrt(root*root-1); at != root || below != root-1 {
