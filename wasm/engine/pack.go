@@ -8,8 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/toolsift/toolsift/catalogs"
 	"github.com/toolsift/toolsift/wasm/engine/internal/index"
 	"github.com/toolsift/toolsift/wasm/engine/internal/section"
@@ -48,7 +46,7 @@ func (e *Engine) Pack() []byte {
 	e.catalog.names().encode(&w)
 	e.index().Encode(&w)
 	w.Bytes(e.packMeaning())
-	binary.LittleEndian.PutUint64(w.Data[len(packMagic):], checksum(w.Data[len(packMagic)+checksumSize:]))
+	binary.LittleEndian.PutUint64(w.Data[len(packMagic):], section.Checksum(w.Data[len(packMagic)+checksumSize:]))
 	return w.Data
 }
 
@@ -62,7 +60,7 @@ func Unpack(data []byte) (*Engine, error) {
 		return nil, errors.New("this is not a pack; make one with toolsift pack")
 	}
 	const header = len(packMagic) + checksumSize
-	if len(data) < header || string(data[:len(packMagic)]) != packMagic || binary.LittleEndian.Uint64(data[len(packMagic):]) != checksum(data[header:]) {
+	if len(data) < header || string(data[:len(packMagic)]) != packMagic || binary.LittleEndian.Uint64(data[len(packMagic):]) != section.Checksum(data[header:]) {
 		return nil, damaged("its checksum is wrong, so it was cut short or changed")
 	}
 	r := section.Reader{Data: data[header:]}
@@ -83,15 +81,6 @@ func Unpack(data []byte) (*Engine, error) {
 		return nil, err
 	}
 	return e.withIndex(&r, definitions)
-}
-
-// checksum goes piece by piece, because V8 switches to optimised code only between calls.
-func checksum(data []byte) uint64 {
-	digest := xxhash.New()
-	for piece := range slices.Chunk(data, 64<<10) {
-		_, _ = digest.Write(piece) // It never fails.
-	}
-	return digest.Sum64()
 }
 
 func rebuild(settings catalogs.Settings, definitions []byte) (*Engine, error) {

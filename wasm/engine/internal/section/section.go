@@ -5,8 +5,20 @@ package section
 import (
 	"encoding/binary"
 	"runtime"
+	"slices"
 	"unsafe"
+
+	"github.com/cespare/xxhash/v2"
 )
+
+// Checksum is XXH64. It goes piece by piece, because V8 switches to optimised code only between calls.
+func Checksum(data []byte) uint64 {
+	digest := xxhash.New()
+	for piece := range slices.Chunk(data, 64<<10) {
+		_, _ = digest.Write(piece) // It never fails.
+	}
+	return digest.Sum64()
+}
 
 // Writer appends to Data.
 type Writer struct {

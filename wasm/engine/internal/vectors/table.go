@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/toolsift/toolsift/wasm/engine/internal/section"
 )
 
 // The file, which wasm/meaning/table.py writes. Numbers are little-endian, and of 32 bits but for the checksum.
@@ -61,7 +61,7 @@ func parse(data []byte) (*Table, error) {
 		return nil, fmt.Errorf("format %d, but this engine reads format %d", got, version)
 	}
 	checksum := binary.LittleEndian.Uint64(data[8:])
-	if xxhash.Sum64(data[summedFrom:]) != checksum {
+	if section.Checksum(data[summedFrom:]) != checksum {
 		return nil, errors.New("the checksum does not match: the file is damaged or cut short")
 	}
 	words, topics := int64(binary.LittleEndian.Uint32(data[16:])), int64(binary.LittleEndian.Uint32(data[20:]))

@@ -62,7 +62,8 @@ func Load(c *Catalog, r *Request) error {
 	if err != nil {
 		return err
 	}
-	next.local = maps.Clone(c.local)
+	next.local = make(map[string]bool, len(c.local)+len(names))
+	maps.Copy(next.local, c.local)
 	for _, name := range names {
 		next.local[name] = true
 	}
