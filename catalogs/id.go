@@ -52,7 +52,8 @@ func notIDRune(r rune) bool {
 	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
 }
 
-// clean joins a name's runs of letters, digits and hyphens with "_". It stops at more than an ID could hold.
+// clean fills an empty buffer with a name's runs of letters, digits and hyphens, joined by "_".
+// It stops at more than an ID could hold.
 func clean(cleaned []byte, name, fallback string) []byte {
 	for i := 0; i < len(name) && len(cleaned) < maxID; i++ {
 		if name[i] == '_' || notIDRune(rune(name[i])) {

@@ -114,7 +114,7 @@ func readText(c *walk.Cursor, key string) (string, error) {
 	if kind := c.Kind(); kind != '"' && kind != 'n' {
 		return "", fmt.Errorf("%q must be a string", key)
 	}
-	// Names are kept in many places, where they would keep the whole catalog.
+	// Only a description is shared. A name is kept in many places, and would keep the whole catalog in memory.
 	if key == "description" {
 		return c.Shared(), nil
 	}
