@@ -32,6 +32,7 @@ const (
 	opConstFloat64 = 0x44
 	opEqz32        = 0x45
 	opSub32        = 0x6b
+	opLastNumeric  = 0xc4
 	opPrefixed     = 0xfc
 	// noResult is the type of a block that leaves nothing on the stack.
 	noResult = 0x40

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -111,6 +112,9 @@ func (f *function) parseBlock(body *cursor, number int) error {
 	for depth := 0; ; {
 		in := body.instruction()
 		switch op := in.op(); {
+		case op > opLastNumeric && op != opPrefixed:
+			// Its immediates would be taken for instructions.
+			return fmt.Errorf("opcode %#x is not known", op)
 		case op == opNop:
 			continue
 		case op == opEnd && depth == 0:

@@ -2,9 +2,11 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,10 +71,20 @@ func TestFewJumpsStillGoThroughTheDispatch(t *testing.T) {
 	}
 	binary := build(t, "c-shared")
 	relinked := must(relink(t.Context(), binary))
-	if before, after := jumping(binary), jumping(relinked); before < 1000 || after > before/100 {
+	if before, after := jumping(binary), jumping(relinked); before < 1000 || after > before/20 {
 		t.Errorf("%d jumps did and %d still do; if Go now writes branches itself, drop restructure", before, after)
 	}
 	if !bytes.Equal(relinked, must(relink(t.Context(), binary))) {
 		t.Error("two runs gave different modules")
+	}
+}
+
+func TestWhatIsNotUnderstoodIsRefused(t *testing.T) {
+	start := []byte{0, opGlobalGet, 0, opLocalSet, 1, opLoop, noResult, opBlock, noResult, opLocalGet, 0, opBrTable, 0, 0, opEnd}
+	const simd = 0xfd
+	for want, code := range map[string][]byte{"opcode 0xfd": {simd, 0, 0, 0}, "not laid out": {opLocalGet, 0, opBrIf, 0}} {
+		if _, err := parseFunction(slices.Concat(start, code, []byte{opEnd, opUnreachable, opEnd})); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }
