@@ -87,7 +87,8 @@ func (g *grader) bestAbove(floor, count int) []uint32 {
 	return best
 }
 
-// nextAbove is where a search spends most time. Its loop calls and stores nothing.
+// nextAbove is where a search spends most time. Its loop calls and stores nothing. It spells out
+// agreement on local variables, since reading the fields in the loop makes a search slower in V8.
 func (g *grader) nextAbove(all []signs, bonus []int32, floor int) (at, grade int) {
 	n0, n1, n2, m0, m1, m2, weight := g.negative[0], g.negative[1], g.negative[2], g.strong[0], g.strong[1], g.strong[2], g.weight
 	bonus = bonus[:len(all)]

@@ -30,7 +30,6 @@ const (
 	opConst64      = 0x42
 	opConstFloat32 = 0x43
 	opConstFloat64 = 0x44
-	opEqz32        = 0x45
 	opSub32        = 0x6b
 	opLastNumeric  = 0xc4
 	opPrefixed     = 0xfc

@@ -6,7 +6,7 @@ import "slices"
 //
 // PC_B still leads a resumed goroutine to its place. WebAssembly cannot branch into a loop,
 // so the function and each loop that has such places begin with a br_table of their own.
-// Any other value of PC_B is past the table's end, and leads to the first block.
+// Any other value of PC_B leads to the first block.
 type emitter struct {
 	*function
 	leaves []*region
